@@ -1,0 +1,74 @@
+"""The accuracy contract: whether a spectrum meets it, and digging deeper where it does not."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from .operators import Deflated, Operator
+from .solvers import Request, Solver, Spectrum
+from .solvers.problem import RESOLUTION, allowance
+
+EXACT_HEAD = 4e-15  # residuals, relative to the largest value, of directions fit to be deflated
+
+
+class Contract(NamedTuple):
+    tol: float
+    floor: float
+    default_tol: float
+
+    @classmethod
+    def of(cls, dtype: np.dtype, tol: float | None) -> "Contract":
+        default, floor = (1e-4, 1e-6) if dtype == np.float32 else (1e-6, 1e-13)
+        return cls(default if tol is None else tol, floor, default)
+
+    def holds(self, spectrum: Spectrum, top: float = 0.0) -> np.ndarray:
+        """For each eigenpair, whether its value and its residual are within the contract."""
+        values, top = spectrum.values, max(top, spectrum.values[0])
+        small_residual = spectrum.residuals + spectrum.noise <= self.tol * values + self.floor * top
+        return small_residual & (
+            spectrum.errors <= 2 * allowance(values, self.tol, self.floor, top)
+        )
+
+    def resolves(self, spectrum: Spectrum, top: float = 0.0) -> np.ndarray:
+        """Whether it holds without the floor, as whitening and the rank need, where float64 can."""
+        tol, top = max(self.tol, self.default_tol), max(top, spectrum.values[0])
+        return self.holds(spectrum, top) & (
+            spectrum.errors <= 2 * allowance(spectrum.values, tol, RESOLUTION, top)
+        )
+
+
+def deepen(
+    solve: Solver, operator: Operator, request: Request, contract: Contract, spectrum: Spectrum
+) -> Spectrum:
+    """Where rounding from large eigenvalues hides small ones, deflate the large and solve again."""
+    values, top = spectrum.values, max(request.top, spectrum.values[0])
+    resolved = contract.resolves(spectrum, top)
+    if spectrum.exhausted or resolved.all():
+        return spectrum
+    # An error e in a deflated direction of value v leaves e / sqrt(v) behind, and e is about
+    # 1e-15 of values[0]. To keep that under the floor, each round goes only so far down.
+    count = int(np.argmin(resolved & (values / top >= (values[0] / top) ** 2 / 100)))
+    if not count:
+        return spectrum
+    head = spectrum
+    if spectrum.residuals[:count].max() > EXACT_HEAD * values[0]:
+        head = solve(operator, replace(request, count=count, share=None, tol=0.0))
+    share = None if request.share is None else request.share - values[:count].sum()
+    request = replace(request, count=request.count - count, share=share, top=top)
+    remainder = Deflated(operator, head.vectors[:count])
+    tail = deepen(solve, remainder, request, contract, solve(remainder, request))
+    rest = tail.rest
+    if rest is None and remainder.written is not None:
+        rest = remainder.written.summed.sum() - tail.values.sum()
+    values, residuals, errors, noise = (
+        np.concatenate([getattr(head, name)[:count], getattr(tail, name)])
+        for name in ("values", "residuals", "errors", "noise")
+    )
+    vectors = operator.backend.xp.concatenate(
+        [head.vectors[:count], remainder.to_parent(tail.vectors)]
+    )
+    errors[count:] = np.maximum(errors[count:], allowance(tail.values, 0, RESOLUTION, top))
+    values = np.minimum.accumulate(values)  # a tie across the cut may round either way
+    iterations, exhausted = spectrum.iterations + tail.iterations, head.exhausted or tail.exhausted
+    return Spectrum(values, vectors, residuals, errors, noise, iterations, exhausted, rest)

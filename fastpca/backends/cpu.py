@@ -1,0 +1,51 @@
+"""The Numba backend: threaded SIMD kernels."""
+
+from typing import Any
+
+import numpy as np
+
+from fastpca_kernels import dense, sparse
+from fastpca_kernels.centred import Centred
+from fastpca_kernels.simd import VECTOR_BYTES
+
+from ..costs import HOST_EIGH, Speeds
+from .reference import Backend
+
+
+class NumbaBackend(Backend):
+    name = "numba"
+    narrow_products = True
+
+    @property
+    def speeds(self) -> Speeds:
+        cores = self.n_threads
+        single = 1.6e9 * VECTOR_BYTES * cores
+        products = {1: 2 * single, 4: single, 8: single / 2}
+        read = min(8e9 * cores, 2e11)
+        return Speeds(products, products, read, 1.8e9 * cores, 1e10 * cores, HOST_EIGH, 4e-4)
+
+    def moments(self, z: Centred) -> np.ndarray:
+        if z.sparse:
+            return sparse.moments(z, self.n_threads)
+        return dense.scatter(z, self.n_threads, product=False)[1]
+
+    def scatter(self, z: Centred) -> tuple[np.ndarray, np.ndarray]:
+        if not z.sparse:
+            return dense.scatter(z, self.n_threads)
+        if z.transposed:
+            n = z.shape[1]
+            z = Centred(self.explicit(z).tocsr(), np.zeros(n), np.ones(n), None, np.float64)
+        return sparse.scatter(z, self.n_threads), self.moments(z)
+
+    def project(self, z: Centred, v: np.ndarray, offset: np.ndarray, dtype: Any) -> np.ndarray:
+        if z.sparse and z.transposed:
+            return (sparse.back_project(z, v, self.n_threads) + offset).astype(dtype, copy=False)
+        out = np.empty((z.shape[0], v.shape[1]), dtype)
+        (sparse if z.sparse else dense).project(z, v, offset, out, self.n_threads)
+        return out
+
+    def times(self, z: Centred, v: np.ndarray) -> np.ndarray:
+        if z.sparse and z.transposed:
+            back = sparse.back_project(z, v, self.n_threads)
+            return self.project(z.T, back, np.zeros(v.shape[1]), np.float64)
+        return (sparse if z.sparse else dense).times(z, v, self.n_threads)

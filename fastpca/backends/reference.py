@@ -1,0 +1,150 @@
+"""The block primitives in plain NumPy. Other backends override only those they do faster."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from typing import Any
+
+import numpy as np
+
+from fastpca_kernels.centred import Centred
+
+from ..costs import HOST_EIGH, Speeds
+from .host import blas_threads, host_memory
+
+Array = Any  # of the backend's own kind
+
+
+def spans(size: int, step: int) -> Iterator[slice]:
+    step = max(1, step)
+    return (slice(start, min(start + step, size)) for start in range(0, size, step))
+
+
+def to_host(x: Any) -> Any:
+    return x.get() if hasattr(x, "get") else x
+
+
+class Backend:
+    """Primitives on a `Centred` block. Results are float64 unless a dtype is asked for."""
+
+    name = "numpy"
+    slab_bytes = 1 << 20  # a centred slab stays in cache while it is multiplied
+    narrow_products = False  # whether float32 data is multiplied faster in float32
+
+    def __init__(self, n_threads: int, memory_limit: int | None) -> None:
+        self.n_threads, self.memory_limit = n_threads, memory_limit
+
+    @property
+    def memory(self) -> int:
+        """Bytes that a method may work in."""
+        return self.memory_limit or host_memory()
+
+    @property
+    def xp(self) -> Any:
+        return np
+
+    @property
+    def speeds(self) -> Speeds:
+        products = dict.fromkeys((1, 4, 8), 3e10 * self.n_threads)
+        thin = dict.fromkeys((4, 8), 1e10 * self.n_threads)
+        return Speeds(products, thin, 4e9, 1e8, 2e9, HOST_EIGH, 2e-4)
+
+    def active(self, device: Any = None) -> AbstractContextManager[Any]:
+        """The context that every call runs in, given the device that holds the data."""
+        return blas_threads(self.n_threads)
+
+    def place(self, x: Any) -> Any:
+        """The matrix, where this backend reads it fastest."""
+        return to_host(x)
+
+    def slab_rows(self, width: int) -> int:
+        return max(1, self.slab_bytes // (8 * max(1, width)))
+
+    def explicit(self, z: Centred, dtype: Any = np.float64) -> Array:
+        """z written out: dense, or sparse if it is sparse."""
+        if z.sparse:
+            values = z.x.astype(np.float64)
+            values.data = (values.data - z.shift[values.indices]) * z.scale[values.indices]
+            if z.roots is not None:
+                values.data *= np.repeat(z.roots, np.diff(values.indptr))
+        else:
+            values = np.subtract(z.x, z.shift, dtype=np.float64)
+            if (z.scale != 1).any():
+                values *= z.scale
+            if z.roots is not None:
+                values *= z.roots[:, None]
+        return (values.T if z.transposed else values).astype(dtype, copy=False)
+
+    def slabs(
+        self, z: Centred, at_least: int = 64, dtype: Any = np.float64
+    ) -> Iterator[tuple[slice, Array]]:
+        """z written out a few rows at a time."""
+        step = z.shape[0] if z.sparse else max(at_least, self.slab_rows(z.shape[1]))
+        return ((span, self.explicit(z.rows(span), dtype)) for span in spans(z.shape[0], step))
+
+    def moments(self, z: Centred) -> np.ndarray:
+        """Two rows on the host: each column's sum of z * roots, and of z ** 2."""
+        xp, total = self.xp, self.xp.zeros((2, z.shape[1]))
+        for span, slab in self.slabs(z, 1):
+            total[0] += self._roots(z, span) @ slab
+            total[1] += xp.ones(slab.shape[0]) @ (slab * slab)
+        return to_host(total)
+
+    def scatter(self, z: Centred) -> tuple[Array, np.ndarray]:
+        """z.T @ z, and `moments(z)`. The squares are exact enough to show the product's error."""
+        xp, d = self.xp, z.shape[1]
+        total, sums = xp.zeros((d, d)), xp.zeros(d)
+        for span, slab in self.slabs(z, min(2 * d, 1024)):
+            total += (slab.T @ slab).toarray() if z.sparse else slab.T @ slab
+            sums += self._roots(z, span) @ slab
+        return total, to_host(xp.array([sums, total.diagonal()]))
+
+    def _roots(self, z: Centred, span: slice) -> Array:
+        if z.roots is None or z.transposed:
+            return self.xp.ones(span.stop - span.start)
+        return self.xp.asarray(z.roots[span])
+
+    def project(self, z: Centred, v: Array, offset: np.ndarray, dtype: Any) -> Array:
+        """z @ v + offset, on the side of the bus where z lives."""
+        out = np.empty((z.shape[0], v.shape[1]), dtype)
+        v = v.astype(np.float64 if z.sparse else z.dtype, copy=False)
+        for span, slab in self.slabs(z, dtype=v.dtype):
+            np.add(slab @ v, offset, out=out[span], casting="same_kind")
+        return out
+
+    def times(self, z: Centred, v: Array) -> Array:
+        """z.T @ (z @ v)."""
+        return sum(slab.T @ (slab @ v) for _, slab in self.slabs(z))
+
+    def matmul(self, a: Array, b: Array) -> Array:
+        """a @ b, where a is large and b has few columns."""
+        return a @ b
+
+    def eigh(self, matrix: Array, count: int) -> tuple[np.ndarray, Array]:
+        """At least the `count` leading eigenvalues, on the host, and their vectors as rows."""
+        size = len(matrix)
+        if size > 128 and count < size // 6:  # past a sixth, divide and conquer wins
+            from scipy.linalg import eigh
+
+            values, vectors = eigh(
+                matrix, subset_by_index=(size - count, size - 1), check_finite=False
+            )
+            if len(values) == count:  # LAPACK may return too few from a tight cluster
+                return values[::-1], vectors.T[::-1]
+        values, vectors = np.linalg.eigh(matrix)
+        return values[::-1], vectors.T[::-1]
+
+    def diagonal(self, matrix: Array) -> np.ndarray:
+        return to_host(matrix.diagonal())
+
+    def subtract_outer(self, matrix: Array, left: np.ndarray, right: np.ndarray) -> None:
+        """matrix -= outer(left, right), with no temporary of its size."""
+        left, right = self.xp.asarray(left), self.xp.asarray(right)
+        for span in spans(len(matrix), self.slab_rows(4 * len(right))):
+            matrix[span] -= left[span, None] * right
+
+    def rescale(self, matrix: Array, factors: np.ndarray) -> None:
+        """Multiply the rows and the columns of a square matrix by factors."""
+        if (factors != 1).any():
+            factors = self.xp.asarray(factors)
+            matrix *= factors
+            matrix *= factors[:, None]

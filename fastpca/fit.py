@@ -1,0 +1,118 @@
+"""The driver: plan, survey, solve, verify, and move to a stronger method until the answer holds."""
+
+import math
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from .accuracy import Contract, deepen
+from .assemble import Origin, assemble
+from .backends import Backend
+from .columns import Columns
+from .dispatch import dispatch
+from .model import Model
+from .operators import Data, Operator, Transposed
+from .operators.data import survey
+from .planner import Plan, fits, plan, product_dtype
+from .settings import Settings
+from .solvers import SOLVERS, Request, Spectrum
+from .solvers.full import GRADED
+from .sources import Source
+
+NARROW_REST = 1e-3  # a smaller share of variance left over is lost in float32 products
+
+
+def fit(source: Source, settings: Settings) -> Model:
+    model, note = dispatch(partial(_fit, settings=settings), source, settings, fitting=True)
+    model.report.notes[:0] = [note] * bool(note)
+    return model
+
+
+def request_for(settings: Settings, dtype: np.dtype, count: int, total: float) -> Request:
+    tol = Contract.of(dtype, settings.tol).tol
+    if settings.svd_solver == "arpack" and settings.tol is None:
+        tol = float(np.finfo(dtype).eps)
+    share = settings.fraction and settings.fraction * total
+    fixed = None if settings.iterated_power == "auto" else settings.iterated_power
+    return Request(
+        count, tol, settings.rng(), share, 0.0, settings.max_iter, settings.n_oversamples, fixed
+    )
+
+
+def require_rows(rows: int, weight: float, settings: Settings) -> None:
+    if rows < 2:
+        raise ValueError(f"PCA needs at least 2 rows, but got {rows} sample(s): n_samples={rows}.")
+    if weight <= settings.ddof:
+        what = f"The weights sum to {weight:g}" if weight != rows else f"There are {rows} rows"
+        raise ValueError(
+            f"{what}, which must exceed ddof={settings.ddof}. For normalised weights use ddof=0."
+        )
+
+
+def _survey(source: Source, backend: Backend, settings: Settings, dtype: Any, route: Plan) -> Data:
+    moments = survey(source, backend, settings.center, dtype, route.solver == "covariance_eigh")
+    require_rows(moments.rows, moments.weight, settings)
+    columns = Columns.of(moments, settings.center, settings.scale, settings.ddof)
+    if not 1e-30 < columns.multiplier.min() <= columns.multiplier.max() < 1e30:
+        dtype = np.float64
+    return Data(source, backend, columns, moments, dtype)
+
+
+def _fit(source: Source, backend: Backend, settings: Settings) -> Model:
+    if source.rows is not None:
+        require_rows(source.rows, math.inf, settings)
+    route = plan(source, backend, settings)
+    data = _survey(source, backend, settings, product_dtype(source, backend, settings), route)
+    wanted = settings.most_components(data.moments.rows, source.columns)
+    count = min(wanted, data.size, data.moments.rows - settings.center)
+    contract, notes = Contract.of(source.result_dtype, settings.tol), []
+    request = request_for(settings, source.result_dtype, count, data.columns.squares.sum())
+    spectrum = Spectrum.of(np.empty(0), backend.xp.empty((0, data.size)), np.empty(0))
+    while count:
+        operator: Operator = Transposed(data) if route.transposed else data
+        solve = SOLVERS[route.solver]
+        spectrum = solve(operator, replace(request, patience=route.patience))
+        if spectrum.exhausted and route.fallback:
+            notes.append(f"{route.solver} was converging slowly, so {route.fallback} took over.")
+            route = Plan(route.fallback, route.transposed, route.patience)
+        elif data.dtype == np.float32 and not _narrow_sufficed(spectrum, contract, data):
+            notes.append("float32 products were too coarse, so they were redone in float64.")
+            passes, data = data.passes, _survey(data.source, backend, settings, np.float64, route)
+            data.passes += passes
+        elif settings.svd_solver == "auto" and _needs_jacobi(spectrum, data, route):
+            notes.append("The columns' units differ too widely for a covariance matrix.")
+            route = Plan("full", False, route.seconds)
+        else:
+            if route.solver != "full":
+                spectrum = deepen(solve, operator, request, contract, spectrum)
+            if isinstance(operator, Transposed):
+                spectrum = spectrum._replace(vectors=operator.axes(spectrum.vectors))
+            break
+    origin = Origin(source.dtype, data.moments.rows, data.moments.weight)
+    return assemble(
+        spectrum, data.columns, backend, settings, request, origin, route.solver, data.passes, notes
+    )
+
+
+def _narrow_sufficed(spectrum: Spectrum, contract: Contract, data: Data) -> bool:
+    if spectrum.exhausted:
+        return True
+    complete = len(spectrum.values) >= min(data.size, data.moments.rows - data.columns.center)
+    rest = 1 - spectrum.values.sum() / data.columns.squares.sum()
+    return bool(contract.resolves(spectrum).all()) and (
+        complete or rest > NARROW_REST or spectrum.rest is not None
+    )
+
+
+def _needs_jacobi(spectrum: Spectrum, data: Data, route: Plan) -> bool:
+    """Whether a kept component may be a column in units so small that only `full` can see it."""
+    if (
+        route.solver == "full"
+        or route.transposed
+        or spectrum.values[-1] > 1e-12 * spectrum.values[0]
+    ):
+        return False
+    squares = data.columns.squares[data.columns.varying]
+    return squares.max() > GRADED**2 * squares.min() and fits(80 * data.size**2, data.backend)

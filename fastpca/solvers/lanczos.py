@@ -1,0 +1,131 @@
+"""Block Lanczos with full reorthogonalisation and thick restarts."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..backends import to_host
+from ..costs import eigh_seconds
+from ..operators import Operator
+from .basis import extend
+from .problem import Request, Spectrum
+
+MAX_ITER = 5_000
+TIED = 10  # values closer than this many goals cannot be told apart by their residuals
+
+
+def capacity(count: int, width: int) -> int:
+    """Vectors in the basis before a restart: enough that a decaying spectrum needs none."""
+    return 3 * count + 12 * width
+
+
+def lanczos(operator: Operator, request: Request) -> Spectrum:
+    width = operator.costs.lanczos(request.count if request.share is None else 64)[1]
+    iterations = 0
+    while True:
+        spectrum = _iterate(operator, request, min(width, operator.size))
+        iterations += spectrum.iterations
+        # A block finds at most `width` copies of a repeated value, so that many may hide more.
+        values, ties = spectrum.values, TIED * (request.goal(spectrum.values) + spectrum.residuals)
+        full_run = values[: -width + 1] - values[width - 1 :] <= ties[: -width + 1]
+        above_last = values[width - 1 :] - values[-1] > ties[-1] / TIED
+        if spectrum.exhausted or width >= operator.size or not (full_run & above_last).any():
+            return spectrum._replace(iterations=iterations)
+        width *= 2
+
+
+class _Ritz(NamedTuple):
+    values: np.ndarray
+    mixes: np.ndarray  # columns of coordinates in the basis
+    unfinished: np.ndarray  # the part of the residuals that more steps remove
+    rounding: np.ndarray  # the part that they do not, seen as asymmetry
+
+    @classmethod
+    def of(cls, projection: np.ndarray, request: Request) -> "_Ritz":
+        square, coupling = np.split(projection, [projection.shape[1]])
+        values, mixes = np.linalg.eigh((square + square.T) / 2)
+        values, mixes = values[::-1], mixes[:, ::-1].copy()
+        wanted = mixes[:, : request.needed(values)]
+        parts = coupling @ wanted, (square - square.T) @ wanted / 2
+        return cls(values, mixes, *(np.linalg.norm(part, axis=0) for part in parts))
+
+    def steps_left(self, goal: np.ndarray, width: int) -> float:
+        """By Chebyshev's rate. Early Ritz values overstate the gaps, so it errs on the short side."""
+        late = np.flatnonzero(self.unfinished > goal)
+        beyond = self.values[np.minimum(late + width, len(self.values) - 1)]
+        gaps = (self.values[late] - beyond) / np.maximum(
+            beyond, 1e-3 * abs(self.values[late]) + 1e-300
+        )
+        rates = np.arccosh(1 + 2 * np.maximum(gaps, 1e-6))
+        return float(np.max(np.log(self.unfinished[late] / goal[late]) / rates, initial=0))
+
+
+def _iterate(operator: Operator, request: Request, width: int) -> Spectrum:
+    """basis[:known] has been multiplied, and basis[known:filled] is next.
+
+    projection[:filled, :known] holds the products in terms of the basis.
+    """
+    backend, xp, size = operator.backend, operator.backend.xp, operator.size
+    count = request.count if request.share is None else 1
+    basis, projection = xp.empty((0, size)), np.zeros((0, 0))
+    block, _ = extend(backend, basis, request.random(xp, width, size), request)
+    coupled = known = filled = step = 0
+    next_check, spent = count + width, 0.0
+    while True:
+        if filled + 2 * width > len(basis):
+            room = min(capacity(2 * count if request.share else count, width), size) + 2 * width
+            basis, old = xp.empty((max(room, filled + 2 * width), size)), basis
+            basis[:filled] = old[:filled]
+            projection = np.pad(projection, (0, len(basis) - len(projection)))
+            del old
+        if not step:
+            basis[:width], filled = block, width
+        new, step = slice(known, filled), step + 1
+        images = operator.times(basis[new])
+        # Nearly all of the image lies in the last two blocks. Taking those out first lets one
+        # sweep over the whole basis do.
+        near = basis[coupled:filled]
+        local = backend.matmul(near, images.T)
+        images = images - backend.matmul(near.T, local).T
+        block, projection[:filled, new] = extend(backend, basis[:filled], images, request)
+        projection[coupled:filled, new] += to_host(local)
+        coupled, known, filled = known, filled, filled + len(block)
+        basis[known:filled], projection[known:filled, new] = block, to_host(block @ images.T)
+
+        seconds = operator.costs.lanczos_step(width, known)
+        spent += seconds
+        crowded, last = filled + 2 * width > len(basis), step >= (request.max_iter or MAX_ITER)
+        if known < size and (known < count or not (known >= next_check or crowded or last)):
+            continue
+        ritz = _Ritz.of(projection[:filled, :known], request)
+        count, check_seconds = request.needed(ritz.values), eigh_seconds(known)
+        values = ritz.values[:count]
+        left = ritz.steps_left(np.maximum(request.goal(values), ritz.rounding / 3) + 1e-300, width)
+        if count > known:
+            left = max(left, 1.0)
+        hopeless = (
+            min(left, known / width if request.share else math.inf) * seconds > request.patience
+            or spent > 2 * request.patience
+        )
+        if not left or hopeless or (last and count <= known):
+            vectors = backend.matmul(basis[:known].T, xp.asarray(ritz.mixes[:, :count])).T
+            return Spectrum.of(
+                values, vectors, np.hypot(ritz.unfinished, ritz.rounding), step, left > 0
+            )
+        if crowded and known >= capacity(count, width) - width:
+            kept = (count + known) // 2 - width
+            mixes = ritz.mixes[:, :kept]
+            restarted = (
+                np.vstack([mixes.T @ projection[:known, :known], projection[known:filled, :known]])
+                @ mixes
+            )
+            basis[:kept] = backend.matmul(basis[:known].T, xp.asarray(mixes)).T
+            basis[kept : kept + len(block)] = block
+            coupled, known, filled = 0, kept, kept + len(block)
+            projection[:] = 0
+            projection[:filled, :known] = restarted
+        # Look again when it may be done, but spend less on looking than on stepping.
+        next_check = known + width * max(
+            min(left, 0.3 * known / width), min(check_seconds / seconds, 0.2 * known / width)
+        )

@@ -1,0 +1,35 @@
+"""Randomized SVD: subspace iteration from a random block, until the residuals are small."""
+
+from itertools import count as naturals
+
+from ..operators import Operator
+from .basis import extend, rayleigh_ritz
+from .problem import Request, Spectrum, Stall
+
+MAX_ITER = 5_000
+
+
+def randomized(operator: Operator, request: Request) -> Spectrum:
+    backend, xp, size = operator.backend, operator.backend.xp, operator.size
+    fixed, stall = request.power_iterations, Stall(operator.dtype)
+    first = request.count if request.share is None else 1
+    block = request.random(xp, min(size, first + request.oversamples), size)
+    steps, iterations = 0, 0
+    for iterations in naturals(1):  # noqa: B007
+        basis, _ = extend(backend, block[:0], block, request)
+        values, vectors, block, residuals = rayleigh_ritz(backend, basis, operator.times(basis))
+        count, steps = request.needed(values), steps + 1
+        if len(block) < min(size, count + request.oversamples):  # the share is further off
+            more = request.random(xp, min(size - len(block), max(1, len(block) // 2)), size)
+            block, steps, stall = xp.concatenate([block, more]), 0, Stall(operator.dtype)
+            continue
+        late = residuals[:count] > request.goal(values[:count])
+        done = not late.any() or stall(residuals[:count][late].max(), values[0])
+        # As in scikit-learn, a count of power iterations leaves out the sketch and the projection.
+        if (
+            steps >= fixed + 2
+            if fixed is not None
+            else done or iterations >= (request.max_iter or MAX_ITER)
+        ):
+            break
+    return Spectrum.of(values[:count], vectors[:count], residuals[:count], iterations, not done)

@@ -1,0 +1,1 @@
+"""Numba and CUDA kernels: arrays and scalars in, nothing imported from fastpca."""

@@ -1,0 +1,39 @@
+"""The argument of every product: a matrix that is centred as it is read, never in memory."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+
+class Centred(NamedTuple):
+    """(x - shift) * scale * roots[:, None], or its transpose, to be multiplied in `dtype`.
+
+    x is dense or canonical CSR, on the host or a GPU; in a sparse x only stored values shift.
+    The vectors are float64, on the host. roots are square roots of row weights, or None.
+    """
+
+    x: Any
+    shift: np.ndarray
+    scale: np.ndarray
+    roots: np.ndarray | None
+    dtype: Any
+    transposed: bool = False
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.x.shape[::-1] if self.transposed else self.x.shape
+
+    @property
+    def sparse(self) -> bool:
+        return hasattr(self.x, "indptr")
+
+    @property
+    def T(self) -> "Centred":
+        return self._replace(transposed=not self.transposed)
+
+    def rows(self, span: slice) -> "Centred":
+        if span.stop - span.start == self.shape[0]:
+            return self
+        if self.transposed:
+            return self._replace(x=self.x[:, span], shift=self.shift[span], scale=self.scale[span])
+        return self._replace(x=self.x[span], roots=None if self.roots is None else self.roots[span])
