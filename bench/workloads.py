@@ -13,12 +13,16 @@ DEBIAN_FASHION = Path("/usr/share/datasets/fashion-mnist")
 
 
 def dense(n: int, d: int, dtype: str, decay: float = 1.0, seed: int = 0) -> np.ndarray:
-    """Variances i ** -decay along up to 1,024 random axes, noise at the last of them, and a mean."""
+    """Variances i ** -decay along up to 1,024 random axes, noise at the last of them, and a mean.
+
+    The mean is within one deviation, so it does not cost peers that centre late their accuracy.
+    """
     rng = np.random.default_rng(seed)
     rank = min(n, d, 1024)
     deviations = np.arange(1, rank + 1) ** (-decay / 2)
     axes = (np.linalg.qr(rng.standard_normal((d, rank)))[0] * deviations).T.astype("f4")
-    mean, out = rng.uniform(-1, 1, d).astype("f4"), np.empty((n, d), dtype)
+    spread = np.sqrt(np.sum(deviations**2) / d + deviations[-1] ** 2)
+    mean, out = rng.uniform(-spread, spread, d).astype("f4"), np.empty((n, d), dtype)
     step = max(1, (1 << 24) // d)
     for start in range(0, n, step):
         rows = min(step, n - start)

@@ -12,7 +12,6 @@ from .sources import Block
 SAMPLE_ROWS = 64  # their mean is within an eighth of a deviation, which costs no accuracy
 SAMPLE_VALUES = 1 << 18
 SAFE = 2.0**30  # magnitudes within this factor of 1 can be squared and summed in float32
-OFFSET = 64  # a sparse column is shifted only if its mean is this many times its spread
 
 
 def units(magnitudes: np.ndarray) -> np.ndarray:
@@ -45,8 +44,9 @@ def anchored(block: Block, center: bool, dtype: Any) -> Centred:
         shift = representable(sample[0] + (sample - sample[0]).sum(axis=0) / len(sample), x.dtype)
     spread = abs(sample - shift).max(axis=0)
     if sparse:
-        # Implicit zeros cannot be shifted, but a column far from zero has none.
-        far = abs(shift) > OFFSET * spread
+        # Implicit zeros cannot be shifted, but a column far from zero has none. Products
+        # are float64, so float32 values can be much further off before they lose digits.
+        far = sample.all(axis=0) & (abs(shift) > spread * (16 if x.dtype == np.float32 else 0.5))
         if far.any():
             far &= full_columns(x)
         shift, spread = shift * far, np.where(far, spread, abs(sample).max(axis=0))

@@ -12,17 +12,19 @@ class Speeds(NamedTuple):
     products: dict[int, float]  # multiply-adds a second in X'X, by bytes of an operand
     thin_products: dict[int, float]  # the same with a few vectors, as in X'(XV)
     read: float  # bytes a second, centring included
-    sparse_pairs: float  # products a second in a sparse X'X
+    sparse_pairs: float | None  # products a second in a sparse X'X; None if slabs are made dense
     sparse_products: float  # multiply-adds a second in a sparse X'(XV)
-    eigh: tuple[float, float, float]  # seconds per d, d ** 2 and d ** 3 of an eigendecomposition
+    # Seconds per d, d ** 2 and d ** 3 of an eigendecomposition, and the share of that for one pair.
+    eigh: tuple[float, float, float, float]
     latency: float  # seconds of overhead in one step of an iteration
 
 
-HOST_EIGH = (2e-6, 4e-8, 6e-11)
+HOST_EIGH = (2e-6, 3e-8, 5e-11, 0.35)
 
 
-def eigh_seconds(size: int, rates: tuple[float, float, float] = HOST_EIGH) -> float:
-    return size * (rates[0] + size * (rates[1] + size * rates[2]))
+def eigh_seconds(size: int, count: int, rates: tuple[float, ...] = HOST_EIGH) -> float:
+    share = min(1, rates[3] + 3.5 * count / size)
+    return share * size * (rates[0] + size * (rates[1] + size * rates[2]))
 
 
 class Costs(NamedTuple):
@@ -48,13 +50,10 @@ class Costs(NamedTuple):
         return self.fetch + self.values * max(self.stored_bytes, 4) / self.speeds.read
 
     def covariance(self) -> float:
-        pairs = self.values**2 / self.rows / 2
-        if self.density is not None:
-            return self.read() + pairs / self.speeds.sparse_pairs
-        return (
-            self.read()
-            + pairs / self.speeds.products[1 if self.stored_bytes == 1 else self.product_bytes]
-        )
+        if self.density is not None and self.speeds.sparse_pairs:
+            return self.read() + self.values**2 / self.rows / 2 / self.speeds.sparse_pairs
+        rate = self.speeds.products[1 if self.stored_bytes == 1 else self.product_bytes]
+        return self._replace(density=None).read() + self.rows * self.columns**2 / 2 / rate
 
     def lanczos_step(self, width: int, basis: int) -> float:
         """One product with `width` vectors, and their orthogonalisation against a basis."""
@@ -78,9 +77,11 @@ class Costs(NamedTuple):
         def seconds(width: int) -> float:
             steps = 5 + (2 * count + 32) / width
             basis = int(steps * width)
-            return steps * self.lanczos_step(width, basis // 2) + 3 * eigh_seconds(basis)
+            return steps * self.lanczos_step(width, basis // 2) + 2 * eigh_seconds(
+                basis, basis, self.speeds.eigh
+            )
 
-        return min((seconds(width), width) for width in (8, 16, 32, 48))
+        return min((seconds(width), width) for width in (8, 16, 32, 48, 64))
 
     def explicit(self) -> "Costs":
         """The costs of the covariance matrix itself: a product with it is half of X'(XV)."""
@@ -88,4 +89,6 @@ class Costs(NamedTuple):
 
     def eigenpairs(self, count: int) -> float:
         """Seconds to take `count` eigenpairs from the covariance matrix."""
-        return min(eigh_seconds(self.columns, self.speeds.eigh), self.explicit().lanczos(count)[0])
+        return min(
+            eigh_seconds(self.columns, count, self.speeds.eigh), self.explicit().lanczos(count)[0]
+        )

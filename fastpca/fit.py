@@ -66,10 +66,10 @@ def _fit(source: Source, backend: Backend, settings: Settings) -> Model:
     route = plan(source, backend, settings)
     data = _survey(source, backend, settings, product_dtype(source, backend, settings), route)
     wanted = settings.most_components(data.moments.rows, source.columns)
-    count = min(wanted, data.size, data.moments.rows - settings.center)
+    count = min(wanted, data.size, data.moments.rows - (settings.center and route.transposed))
     contract, notes = Contract.of(source.result_dtype, settings.tol), []
     request = request_for(settings, source.result_dtype, count, data.columns.squares.sum())
-    spectrum = Spectrum.of(np.empty(0), backend.xp.empty((0, data.size)), np.empty(0))
+    spectrum = Spectrum.empty(backend.xp, data.size)
     while count:
         operator: Operator = Transposed(data) if route.transposed else data
         solve = SOLVERS[route.solver]

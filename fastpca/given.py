@@ -62,7 +62,7 @@ def _solve(
     matrix = (matrix * columns.multiplier * columns.multiplier[:, None])[varying][:, varying]
     count = min(settings.most_components(n_samples and int(n_samples), d), len(matrix))
     request = request_for(settings, source.result_dtype, count, columns.squares.sum())
-    spectrum = Spectrum.of(zeros[:0], backend.xp.empty((0, len(matrix))), zeros[:0])
+    spectrum = Spectrum.empty(backend.xp, len(matrix))
     if count:
         spectrum = SOLVERS[solver](
             Covariance(backend, backend.xp.asarray(matrix), matrix.diagonal()), request

@@ -41,7 +41,7 @@ def scores_and_errors(model: Model, block: Block, backend: Backend) -> Array:
             rows = part.dense()
             out[span, :-1] = scores = rows @ axes.T
             rows -= scores @ axes
-            out[span, -1] = xp.einsum("ij,ij->i", rows, rows)
+            out[span, -1] = backend.row_squares(rows)
     if not xp.isfinite(out[:, -1]).all():
         block.require_finite()
     return out

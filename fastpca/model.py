@@ -10,6 +10,8 @@ from fastpca_kernels.centred import Centred
 from .backends import Array, Backend
 from .sources import Block, result_dtype
 
+FOLD_ROWS = 256  # with more rows than this, it pays to move centring from them to the axes
+
 
 @dataclass(frozen=True)
 class FitReport:
@@ -68,6 +70,11 @@ class Model:
         shift = np.zeros(len(mean)) if hasattr(block.values, "indptr") else mean
         return Centred(block.values, shift, scale, None, dtype)
 
+    def _near_origin(self) -> bool:
+        """Whether the mean is so small that subtracting it after the product loses nothing."""
+        deviations = self.column_deviations * (1 if self.scale is None else self.scale)
+        return bool(np.all(abs(self.require_mean()) <= 2 * deviations))
+
     def project(self, block: Block, backend: Backend, whiten: bool) -> Array:
         """The block's scores."""
         dtype, axes = result_dtype(block.values.dtype), self.components.T
@@ -75,8 +82,11 @@ class Model:
             axes = axes * np.divide(
                 1, self.deviations, out=np.zeros(len(self.null)), where=~self.null
             )
-        z = self.centred(block, dtype)
-        offset = -(self.mean * z.scale) @ axes if z.sparse else np.zeros(axes.shape[1])
+        z, offset = self.centred(block, dtype), np.zeros(axes.shape[1])
+        if z.sparse or (z.shape[0] > FOLD_ROWS and self._near_origin()):
+            axes = axes if self.scale is None else axes * z.scale[:, None]
+            offset = -np.einsum("i,ij->j", self.require_mean(), axes)
+            z = z._replace(shift=np.zeros(len(axes)), scale=np.ones(len(axes)))
         return _product(block, backend, z, axes, offset)
 
     def reconstruct(self, block: Block, backend: Backend, whiten: bool) -> Array:

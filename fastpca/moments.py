@@ -47,6 +47,9 @@ class Moments:
                 vanished = (summed < UNDERFLOW) & ((sums != 0) | (summed > 0))
                 if retry or (np.isfinite(summed + error).all() and not vanished.any()):
                     break
+                if np.isfinite(summed).all() and not vanished.any() and z.dtype == np.float32:
+                    z = z._replace(dtype=np.float64)  # only the products overflowed
+                    continue
                 block.require_finite()
                 z = rescanned(z, backend)
         rows = z.shape[0]

@@ -9,13 +9,13 @@ from .backends import Backend
 from .costs import Costs
 from .settings import Settings
 from .solvers.lanczos import capacity
+from .solvers.problem import likely_count
 from .sources import Source
 
 SMALL_JOB = 1 << 20  # values: NumPy is done with fewer long before Numba is even imported
 SMALL_SPARSE_JOB = 1 << 15  # SciPy's sparse products are slower
 GPU_WORTHWHILE = 0.5  # seconds on the CPU, under which starting CUDA is not repaid
 BUS = 2e10  # bytes a second from host memory to a GPU
-FRACTION_GUESS = 0.1  # of the components, for a variance fraction whose count is not yet known
 TRY_LANCZOS = 0.7  # Lanczos is tried if it should take this share of the direct method's time
 MARGIN = 64 << 20  # bytes that any method may use
 
@@ -38,10 +38,8 @@ def is_small(source: Source) -> bool:
 
 def product_dtype(source: Source, backend: Backend, settings: Settings) -> type:
     loose = settings.tol is None or settings.tol >= 1e-5
-    narrow = (
-        source.result_dtype == np.float32 and source.density is None and backend.narrow_products
-    )
-    return np.float32 if narrow and loose else np.float64
+    faster = backend.narrow_products if source.density is None else backend.narrow_sparse_products
+    return np.float32 if source.result_dtype == np.float32 and faster and loose else np.float64
 
 
 def costs_of(source: Source, backend: Backend, settings: Settings) -> Costs:
@@ -62,7 +60,7 @@ def plan(source: Source, backend: Backend, settings: Settings) -> Plan:
     """The method for a job, or a MemoryError if none fits."""
     costs, named = costs_of(source, backend, settings), settings.svd_solver
     count = settings.most_components(source.rows, source.columns)
-    count = math.ceil(FRACTION_GUESS * count) if settings.fraction else max(1, count)
+    count = likely_count(count) if settings.fraction else max(1, count)
     # Only a method that has all the rows at hand can work on their side of the matrix.
     held = 0 if source.resident else costs.values * costs.stored_bytes
     wide = costs.rows < costs.columns and (not held or held < backend.memory / 2)

@@ -2,9 +2,18 @@
 
 from importlib import import_module
 
-from .reference import Array, Backend, spans, to_host
+from .reference import Array, Backend, on_device, spans, to_host
 
-__all__ = ["NAMES", "Array", "Backend", "BackendUnavailable", "get_backend", "spans", "to_host"]
+__all__ = [
+    "NAMES",
+    "Array",
+    "Backend",
+    "BackendUnavailable",
+    "get_backend",
+    "on_device",
+    "spans",
+    "to_host",
+]
 
 NAMES = ("numpy", "numba", "cupy")
 _CLASSES = {

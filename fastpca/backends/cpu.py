@@ -49,3 +49,9 @@ class NumbaBackend(Backend):
             back = sparse.back_project(z, v, self.n_threads)
             return self.project(z.T, back, np.zeros(v.shape[1]), np.float64)
         return (sparse if z.sparse else dense).times(z, v, self.n_threads)
+
+    def matmul(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        if a.size * b.shape[1] < dense.TASK_PRODUCTS:
+            return a @ b
+        z = Centred(a, np.zeros(len(b)), np.ones(len(b)), None, np.float64)
+        return self.project(z, b, np.zeros(b.shape[1]), np.float64)

@@ -1,7 +1,7 @@
 """The cores and memory that this process may use, and BLAS's share of them."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import cache
 from pathlib import Path
@@ -43,24 +43,26 @@ def _blas() -> Any:
 
 
 class _Limit:
-    """BLAS's thread count is process-wide, so the last of concurrent fits restores it."""
+    """BLAS's thread count is process-wide. The lowest request holds, until none is left."""
 
     def __init__(self) -> None:
-        self.lock, self.users = Lock(), 0
+        self.lock, self.requests = Lock(), list[int]()
 
     @contextmanager
     def __call__(self, n_threads: int) -> Iterator[None]:
-        with self.lock:
-            if not self.users:
-                self.limiter = _blas().limit(limits=n_threads)
-            self.users += 1
+        self._change(self.requests.append, n_threads)
         try:
             yield
         finally:
-            with self.lock:
-                self.users -= 1
-                if not self.users:
-                    self.limiter.restore_original_limits()
+            self._change(self.requests.remove, n_threads)
+
+    def _change(self, edit: Callable[[int], None], n_threads: int) -> None:
+        with self.lock:
+            if not self.requests:
+                self.found = [(library, library.num_threads) for library in _blas().lib_controllers]
+            edit(n_threads)
+            for library, original in self.found:
+                library.set_num_threads(min([original, *self.requests]))
 
 
 _limit = cache(_Limit)

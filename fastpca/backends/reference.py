@@ -1,7 +1,7 @@
 """The block primitives in plain NumPy. Other backends override only those they do faster."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -19,8 +19,12 @@ def spans(size: int, step: int) -> Iterator[slice]:
     return (slice(start, min(start + step, size)) for start in range(0, size, step))
 
 
+def on_device(x: Any) -> bool:
+    return hasattr(x, "get")
+
+
 def to_host(x: Any) -> Any:
-    return x.get() if hasattr(x, "get") else x
+    return x.get() if on_device(x) else x
 
 
 class Backend:
@@ -28,7 +32,7 @@ class Backend:
 
     name = "numpy"
     slab_bytes = 1 << 20  # a centred slab stays in cache while it is multiplied
-    narrow_products = False  # whether float32 data is multiplied faster in float32
+    narrow_products = narrow_sparse_products = False  # whether float32 data has a faster product
 
     def __init__(self, n_threads: int, memory_limit: int | None) -> None:
         self.n_threads, self.memory_limit = n_threads, memory_limit
@@ -51,6 +55,13 @@ class Backend:
     def active(self, device: Any = None) -> AbstractContextManager[Any]:
         """The context that every call runs in, given the device that holds the data."""
         return blas_threads(self.n_threads)
+
+    def interleaved(self) -> AbstractContextManager[None]:
+        """The context for a loop that alternates this backend's products with small LAPACK calls.
+
+        Idle BLAS threads spin, and would take the cores from the backend's own.
+        """
+        return nullcontext() if self.name == "numpy" else blas_threads(1)
 
     def place(self, x: Any) -> Any:
         """The matrix, where this backend reads it fastest."""
@@ -107,8 +118,15 @@ class Backend:
         """z @ v + offset, on the side of the bus where z lives."""
         out = np.empty((z.shape[0], v.shape[1]), dtype)
         v = v.astype(np.float64 if z.sparse else z.dtype, copy=False)
-        for span, slab in self.slabs(z, dtype=v.dtype):
-            np.add(slab @ v, offset, out=out[span], casting="same_kind")
+        for span, slab in (
+            [(slice(None), z.x)] if z.is_plain(dtype) else self.slabs(z, dtype=v.dtype)
+        ):
+            if z.sparse:
+                out[span] = slab @ v + offset
+            else:
+                np.matmul(slab, v, out=out[span], casting="same_kind")
+        if not z.sparse and offset.any():
+            out += offset.astype(dtype)
         return out
 
     def times(self, z: Centred, v: Array) -> Array:
@@ -132,6 +150,13 @@ class Backend:
                 return values[::-1], vectors.T[::-1]
         values, vectors = np.linalg.eigh(matrix)
         return values[::-1], vectors.T[::-1]
+
+    def small_eigh(self, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """`numpy.linalg.eigh`, from the host to the host."""
+        return np.linalg.eigh(matrix)
+
+    def row_squares(self, matrix: Array) -> Array:
+        return np.einsum("ij,ij->i", matrix, matrix)
 
     def diagonal(self, matrix: Array) -> np.ndarray:
         return to_host(matrix.diagonal())

@@ -50,10 +50,10 @@ class Covariance(Operator):
         at random. Only the columns that a vector loads on count against it.
         """
         xp, loads = self.backend.xp, vectors * vectors
-        reach = to_host(loads @ xp.asarray(self.summed))
+        reach = to_host((loads * xp.asarray(self.summed)).sum(axis=1))
         variance = self.spread**2 * self.summed.sum() * reach
         if self.bias > 100 * FLOAT64_SUMS:
             variance += self.bias**2 * to_host(
-                loads @ xp.einsum("ij,ij->i", self.matrix, self.matrix)
+                (loads * self.backend.row_squares(self.matrix)).sum(axis=1)
             )
         return np.sqrt(variance), (self.bias + self.spread) * reach

@@ -46,6 +46,8 @@ class Data(Operator):
         )
         self.shift = representable(columns.mean, source.dtype) * moments.shifted
         self.offset = (moments.origin - self.shift + moments.offset) * columns.multiplier
+        # Fused products correct for the offset afterwards, which is accurate while it is small.
+        self.fused = moments.weight * (self.offset @ self.offset) <= 30 * columns.squares.sum()
         self.written: Covariance | None = None
 
     def fold(self, function: Callable[[Piece], T], merge: Callable[[T, T], T]) -> T:
@@ -60,6 +62,8 @@ class Data(Operator):
         return self.columns.select(vectors, self.backend)
 
     def times(self, vectors: Array) -> Array:
+        if not self.fused:
+            return super().times(vectors)
         v, offset = self.lift(vectors).T, self.backend.xp.asarray(self.offset)
         product = self.fold(lambda piece: piece.backend.times(piece.z, v), iadd)
         self.backend.subtract_outer(product, offset, self.moments.weight * (offset @ v))

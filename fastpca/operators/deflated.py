@@ -1,7 +1,6 @@
 """An operator with its largest directions taken out, to show what their rounding had hidden."""
 
 from collections.abc import Callable
-from operator import iadd
 from typing import TypeVar
 
 import numpy as np
@@ -44,18 +43,10 @@ class Deflated(Operator):
     def fold(self, function: Callable[[Piece], T], merge: Callable[[T, T], T]) -> T:
         return self.parent.fold(function, merge)
 
-    def _sum(self, vectors: Array, term: Callable[[Piece, Array], Array]) -> Array:
-        """The sum over slabs of term(slab, the slab's scores on vectors)."""
-        lifted, rows = self.lift(vectors), 16 * self.backend.slab_rows(len(vectors))
-        return self.fold(
-            lambda piece: sum(term(part, part.project(lifted)) for part in piece.split(rows)), iadd
-        )
-
-    def times(self, vectors: Array) -> Array:
-        return self.lower(self._sum(vectors, lambda part, scores: part.T.project(scores)))
-
     def covariance(self) -> Covariance:
         if self.written is None:
-            matrix = self._sum(self.backend.xp.eye(self.size), lambda _, scores: scores @ scores.T)
+            matrix = self.sum_slabs(
+                self.backend.xp.eye(self.size), lambda _, scores: scores @ scores.T
+            )
             self.written = Covariance(self.backend, matrix, self.backend.diagonal(matrix))
         return self.written

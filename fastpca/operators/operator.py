@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
+from operator import iadd
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -66,9 +67,16 @@ class Operator(ABC):
     def covariance(self) -> "Covariance":
         """A'A, written out."""
 
-    @abstractmethod
     def times(self, vectors: Array) -> Array:
-        """vectors @ A'A."""
+        """vectors @ A'A. This plain form centres the scores, so no large terms cancel."""
+        return self.lower(self.sum_slabs(vectors, lambda part, scores: part.T.project(scores)))
+
+    def sum_slabs(self, vectors: Array, term: Callable[[Piece, Array], Array]) -> Array:
+        """The sum over slabs of term(slab, the slab's scores on vectors)."""
+        lifted, rows = self.lift(vectors), 16 * self.backend.slab_rows(len(vectors))
+        return self.fold(
+            lambda piece: sum(term(part, part.project(lifted)) for part in piece.split(rows)), iadd
+        )
 
     @abstractmethod
     def fold(self, function: Callable[[Piece], T], merge: Callable[[T, T], T]) -> T:

@@ -37,6 +37,8 @@ class Transposed(Operator):
         return vectors
 
     def times(self, vectors: Array) -> Array:
+        if not self.data.fused:
+            return super().times(vectors)
         v = self._centre(vectors.copy()).T
         return self._centre(self.fold(lambda piece: piece.backend.times(piece.z, v), np.add).T)
 

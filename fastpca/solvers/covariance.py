@@ -9,7 +9,7 @@ from .lanczos import lanczos
 from .problem import Request, Spectrum
 
 ALWAYS_DIRECT = 128  # below this size, even asking the cost model is a waste
-SHARPER = 1e-2  # products with the matrix are cheap, so most of the error budget goes to rounding
+SHARPER = 0.1  # products with the matrix are cheap, so most of the error budget goes to rounding
 
 
 def covariance_eigh(operator: Operator, request: Request) -> Spectrum:
@@ -22,12 +22,11 @@ def covariance_eigh(operator: Operator, request: Request) -> Spectrum:
 def _iterative(covariance: Covariance, request: Request) -> Spectrum | None:
     if covariance.size <= ALWAYS_DIRECT:
         return None
-    patience = eigh_seconds(covariance.size, covariance.backend.speeds.eigh)
-    if covariance.costs.lanczos(request.count if request.share is None else 1)[0] > patience / 2:
+    patience = eigh_seconds(covariance.size, request.count, covariance.backend.speeds.eigh)
+    if covariance.costs.lanczos(request.likely_count)[0] > patience / 2:
         return None
     spectrum = lanczos(
-        covariance,
-        replace(request, tol=SHARPER * request.tol, max_iter=None, patience=patience / 2),
+        covariance, replace(request, tol=SHARPER * request.tol, max_iter=None, patience=patience)
     )
     return None if spectrum.exhausted else spectrum._replace(iterations=1)
 
@@ -38,4 +37,4 @@ def _direct(covariance: Covariance, request: Request) -> Spectrum:
     count = request.needed(values)
     values, vectors = values[:count].copy(), backend.xp.ascontiguousarray(vectors[:count])
     residuals = norms(vectors @ covariance.matrix - backend.xp.asarray(values)[:, None] * vectors)
-    return Spectrum.of(values, vectors, residuals)
+    return Spectrum.of(covariance, values, vectors, residuals)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..backends import to_host
+from ..backends import Backend, to_host
 from ..costs import eigh_seconds
 from ..operators import Operator
 from .basis import extend
@@ -21,10 +21,11 @@ def capacity(count: int, width: int) -> int:
 
 
 def lanczos(operator: Operator, request: Request) -> Spectrum:
-    width = operator.costs.lanczos(request.count if request.share is None else 64)[1]
+    width = operator.costs.lanczos(request.likely_count)[1]
     iterations = 0
     while True:
-        spectrum = _iterate(operator, request, min(width, operator.size))
+        with operator.backend.interleaved():
+            spectrum = _iterate(operator, request, min(width, operator.size))
         iterations += spectrum.iterations
         # A block finds at most `width` copies of a repeated value, so that many may hide more.
         values, ties = spectrum.values, TIED * (request.goal(spectrum.values) + spectrum.residuals)
@@ -42,9 +43,9 @@ class _Ritz(NamedTuple):
     rounding: np.ndarray  # the part that they do not, seen as asymmetry
 
     @classmethod
-    def of(cls, projection: np.ndarray, request: Request) -> "_Ritz":
+    def of(cls, backend: Backend, projection: np.ndarray, request: Request) -> "_Ritz":
         square, coupling = np.split(projection, [projection.shape[1]])
-        values, mixes = np.linalg.eigh((square + square.T) / 2)
+        values, mixes = backend.small_eigh((square + square.T) / 2)
         values, mixes = values[::-1], mixes[:, ::-1].copy()
         wanted = mixes[:, : request.needed(values)]
         parts = coupling @ wanted, (square - square.T) @ wanted / 2
@@ -71,7 +72,11 @@ def _iterate(operator: Operator, request: Request, width: int) -> Spectrum:
     basis, projection = xp.empty((0, size)), np.zeros((0, 0))
     block, _ = extend(backend, basis, request.random(xp, width, size), request)
     coupled = known = filled = step = 0
-    next_check, spent = count + width, 0.0
+    # Looking early lets it give up early, which matters only where a step costs more than a look.
+    looks_are_cheap = eigh_seconds(
+        2 * count, 2 * count, backend.speeds.eigh
+    ) < operator.costs.lanczos_step(width, count)
+    next_check, spent = count + width if looks_are_cheap else 2 * count + 3 * width, 0.0
     while True:
         if filled + 2 * width > len(basis):
             room = min(capacity(2 * count if request.share else count, width), size) + 2 * width
@@ -98,8 +103,11 @@ def _iterate(operator: Operator, request: Request, width: int) -> Spectrum:
         crowded, last = filled + 2 * width > len(basis), step >= (request.max_iter or MAX_ITER)
         if known < size and (known < count or not (known >= next_check or crowded or last)):
             continue
-        ritz = _Ritz.of(projection[:filled, :known], request)
-        count, check_seconds = request.needed(ritz.values), eigh_seconds(known)
+        ritz = _Ritz.of(backend, projection[:filled, :known], request)
+        count, check_seconds = (
+            request.needed(ritz.values),
+            eigh_seconds(known, known, backend.speeds.eigh),
+        )
         values = ritz.values[:count]
         left = ritz.steps_left(np.maximum(request.goal(values), ritz.rounding / 3) + 1e-300, width)
         if count > known:
@@ -111,7 +119,7 @@ def _iterate(operator: Operator, request: Request, width: int) -> Spectrum:
         if not left or hopeless or (last and count <= known):
             vectors = backend.matmul(basis[:known].T, xp.asarray(ritz.mixes[:, :count])).T
             return Spectrum.of(
-                values, vectors, np.hypot(ritz.unfinished, ritz.rounding), step, left > 0
+                operator, values, vectors, np.hypot(ritz.unfinished, ritz.rounding), step, left > 0
             )
         if crowded and known >= capacity(count, width) - width:
             kept = (count + known) // 2 - width
@@ -126,6 +134,7 @@ def _iterate(operator: Operator, request: Request, width: int) -> Spectrum:
             projection[:] = 0
             projection[:filled, :known] = restarted
         # Look again when it may be done, but spend less on looking than on stepping.
+        steps = known / width
         next_check = known + width * max(
-            min(left, 0.3 * known / width), min(check_seconds / seconds, 0.2 * known / width)
+            min(1.2 * left, 0.5 * steps), min(check_seconds / seconds, 0.3 * steps)
         )

@@ -37,7 +37,9 @@ def _ascend(operator: Operator, request: Request, update: Update) -> Spectrum:
         exhausted |= not (done or probing)
     values, vectors, _, residuals = rayleigh_ritz(backend, found, operator.times(found))
     count = request.needed(values)
-    return Spectrum.of(values[:count], vectors[:count], residuals[:count], max(steps), exhausted)
+    return Spectrum.of(
+        operator, values[:count], vectors[:count], residuals[:count], max(steps), exhausted
+    )
 
 
 def _axis(
@@ -49,7 +51,7 @@ def _axis(
     limit: int,
 ) -> tuple[Array, float, int, bool]:
     """The leading axis orthogonal to those found, its value, the steps taken, and if it converged."""
-    backend, stall = operator.backend, Stall(operator.dtype)
+    backend, stall = operator.backend, Stall(operator, request)
     w = request.random(backend.xp, 1, operator.size)
     for step in range(1, limit + 1):
         w, _ = extend(backend, found, w, request)

@@ -7,9 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..backends import Array
+from ..operators import Operator
 
 RESOLUTION = 1e-14  # of the largest singular value: float64 cannot place another more closely
 AIM = 0.3  # iterations stop at this share of the allowed error, leaving the rest for rounding
+
+
+def likely_count(most: int) -> int:
+    """A guess, for planning, at the components that a variance fraction will take."""
+    return math.ceil(min(most / 16, 4 * math.sqrt(most)))
 
 
 def allowance(values: np.ndarray, tol: float, floor: float, top: float) -> np.ndarray:
@@ -29,6 +35,10 @@ class Request:
     oversamples: int = 10
     power_iterations: int | None = None
     patience: float = math.inf  # modelled seconds after which another method would be quicker
+
+    @property
+    def likely_count(self) -> int:
+        return self.count if self.share is None else likely_count(self.count)
 
     def needed(self, values: np.ndarray) -> int:
         """How many eigenpairs are wanted, judging by the leading values found so far."""
@@ -63,22 +73,29 @@ class Spectrum(NamedTuple):
     @classmethod
     def of(
         cls,
+        operator: Operator,
         values: np.ndarray,
         vectors: Array,
         residuals: np.ndarray,
         iterations: int = 1,
         exhausted: bool = False,
     ) -> "Spectrum":
-        """From residuals, which bound the errors of a symmetric matrix's eigenvalues."""
+        """From residuals, which bound the errors in the values unless they round to less."""
+        unseen = 1e-15 + 4 * np.finfo(operator.dtype).eps / operator.size
+        errors = residuals + unseen * abs(values[0])
         return cls(
             np.maximum(values, 0),
             vectors,
             residuals,
-            residuals,
+            errors,
             np.zeros(len(values)),
             iterations,
             exhausted,
         )
+
+    @classmethod
+    def empty(cls, xp: Any, size: int) -> "Spectrum":
+        return cls(np.empty(0), xp.empty((0, size)), np.empty(0), np.empty(0), np.empty(0))
 
 
 class Stall:
@@ -86,10 +103,16 @@ class Stall:
 
     PATIENCE = 5
 
-    def __init__(self, dtype: Any) -> None:
-        self.rounding, self.best, self.idle = 16 * float(np.finfo(dtype).eps), math.inf, 0
+    def __init__(self, operator: Operator, request: Request) -> None:
+        self.eps, self.top = float(np.finfo(operator.dtype).eps), request.top
+        self.best, self.idle = math.inf, 0
 
-    def __call__(self, residual: float, top: float) -> bool:
-        self.idle = self.idle + 1 if self.best <= residual <= self.rounding * top else 0
+    def __call__(self, residual: float, largest: float) -> bool:
+        rounding = (
+            (16 * self.eps + 1e-13)
+            * math.sqrt(max(self.top, abs(largest)))
+            * math.sqrt(abs(largest))
+        )
+        self.idle = self.idle + 1 if self.best <= residual <= rounding else 0
         self.best = min(self.best, residual)
         return self.idle >= self.PATIENCE

@@ -10,8 +10,13 @@ MAX_ITER = 5_000
 
 
 def randomized(operator: Operator, request: Request) -> Spectrum:
+    with operator.backend.interleaved():
+        return _iterate(operator, request)
+
+
+def _iterate(operator: Operator, request: Request) -> Spectrum:
     backend, xp, size = operator.backend, operator.backend.xp, operator.size
-    fixed, stall = request.power_iterations, Stall(operator.dtype)
+    fixed, stall = request.power_iterations, Stall(operator, request)
     first = request.count if request.share is None else 1
     block = request.random(xp, min(size, first + request.oversamples), size)
     steps, iterations = 0, 0
@@ -21,7 +26,7 @@ def randomized(operator: Operator, request: Request) -> Spectrum:
         count, steps = request.needed(values), steps + 1
         if len(block) < min(size, count + request.oversamples):  # the share is further off
             more = request.random(xp, min(size - len(block), max(1, len(block) // 2)), size)
-            block, steps, stall = xp.concatenate([block, more]), 0, Stall(operator.dtype)
+            block, steps, stall = xp.concatenate([block, more]), 0, Stall(operator, request)
             continue
         late = residuals[:count] > request.goal(values[:count])
         done = not late.any() or stall(residuals[:count][late].max(), values[0])
@@ -32,4 +37,6 @@ def randomized(operator: Operator, request: Request) -> Spectrum:
             else done or iterations >= (request.max_iter or MAX_ITER)
         ):
             break
-    return Spectrum.of(values[:count], vectors[:count], residuals[:count], iterations, not done)
+    return Spectrum.of(
+        operator, values[:count], vectors[:count], residuals[:count], iterations, not done
+    )

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..backends import get_backend, to_host
+from ..backends import get_backend, on_device, to_host
 from .source import Block, Matrix
 from .sparse import canonical_csr
 
@@ -21,7 +21,7 @@ def as_matrix(data: Any, label: str = "X", start: int = 0) -> Matrix:
     elif hasattr(data, "tocsr"):
         _check_form(data, label)
         values = canonical_csr(data, label)
-        restore = get_backend("cupy").xp.asarray if hasattr(values, "get") else restore
+        restore = get_backend("cupy").xp.asarray if on_device(values) else restore
     elif hasattr(data, "columns"):
         names, values = _from_frame(data, label)
     elif hasattr(data, "__dlpack_device__") and not isinstance(data, np.ndarray):

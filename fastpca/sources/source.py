@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from ..backends import Backend, spans, to_host
+from ..backends import Backend, on_device, spans, to_host
 
 T = TypeVar("T")
 
@@ -24,10 +24,10 @@ class Block(NamedTuple):
     def require_finite(self) -> None:
         """Raise at the first NaN or infinity. It is slow: call it once a sum has shown one."""
         x = self.values
-        for span in spans(x.shape[0], (1 << 20) // max(1, x.shape[1])):
-            part = to_host(x[span])
-            cells = part.data if hasattr(part, "indptr") else part
-            if not np.isfinite(cells).all():
+        for span in spans(x.shape[0], (1 << 22) // max(1, x.shape[1])):
+            part = x[span]
+            if not np.isfinite(part.data if hasattr(part, "indptr") else part).all():
+                part = to_host(part)
                 part = part.toarray() if hasattr(part, "indptr") else part
                 row, column = np.argwhere(~np.isfinite(part))[0]
                 what = "NaN" if np.isnan(part[row, column]) else "infinity"
@@ -96,7 +96,7 @@ class Matrix(Source):
         x = self.block.values
         (self.rows, self.columns), self.dtype, self.names = x.shape, x.dtype, self.block.names
         self.resident = True
-        if hasattr(x, "get"):
+        if on_device(x):
             self.device = (x.data if hasattr(x, "indptr") else x).device
         if hasattr(x, "indptr"):
             self.density = x.nnz / (x.shape[0] * x.shape[1])

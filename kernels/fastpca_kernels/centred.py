@@ -37,3 +37,15 @@ class Centred(NamedTuple):
         if self.transposed:
             return self._replace(x=self.x[:, span], shift=self.shift[span], scale=self.scale[span])
         return self._replace(x=self.x[span], roots=None if self.roots is None else self.roots[span])
+
+    def is_plain(self, dtype: Any) -> bool:
+        """Whether x already is this matrix, as one contiguous array of that dtype."""
+        unchanged = (
+            not (self.transposed or self.sparse) and self.roots is None and self.x.dtype == dtype
+        )
+        return (
+            unchanged
+            and self.x.flags.forc
+            and not self.shift.any()
+            and bool((self.scale == 1).all())
+        )

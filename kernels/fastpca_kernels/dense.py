@@ -61,7 +61,7 @@ def scatter(z: Centred, n_threads: int, product: bool = True) -> tuple[np.ndarra
         else 1
     )
     parts = max(-(-d // BLOCK), math.ceil(math.sqrt(8 * workers)) if groups < workers else 1)
-    columns = split(d, 1 if groups > 1 and d < 2 * BLOCK else parts, ALIGN)
+    columns = split(d, 1 if groups == workers and (d < 2 * BLOCK or not product) else parts, ALIGN)
     blocks = (
         list(combinations_with_replacement(columns, 2)) if product else [(c, c) for c in columns]
     )

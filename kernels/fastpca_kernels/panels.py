@@ -15,15 +15,19 @@ from .simd import (
     lanes,
     load,
     multiply_add,
+    prefetch,
     read,
     splat,
+    store,
     store_rows,
     tile,
     widen,
 )
 
 DEPTH = 256  # products summed in float32 before they move to float64
-SLAB = 128  # rows of a product computed at a time, so that their panel stays in L2
+SLAB = 64  # rows of a product computed at a time: X'(XV) finds them in cache the second time
+PANEL_ROWS = 16  # rows of a left operand that are copied at a time, to stay in L1
+FLIPPED_ROWS = 128  # the same where its rows are x's columns, and short runs would read slowly
 STREAMS = 8  # rows read side by side: few enough for the hardware prefetcher to follow
 CACHED_STRIPS = 12  # strips of a panel that stay in L2 while all the others pass them
 LINE = 64  # bytes in a cache line
@@ -31,6 +35,16 @@ PITCH = DEPTH + 16  # not a power of two, or the rows of a panel would share cac
 
 Span = tuple[int, int]
 Shifted = tuple[np.ndarray, np.ndarray, np.ndarray, bool]
+
+
+@helper
+def _may_overrun(x: np.ndarray, rows: Span, stop: int) -> bool:
+    """Whether reading these rows up to column `stop` stays within x's memory.
+
+    A whole vector may run on into the next row, as its extra lanes are padding, but not past the last.
+    """
+    furthest = max(rows[0] * x.strides[0], (rows[1] - 1) * x.strides[0])
+    return furthest + (stop - x.shape[1]) * x.itemsize <= max(0, (len(x) - 1) * x.strides[0])
 
 
 @helper
@@ -51,8 +65,7 @@ def _pack(
     width, pitch = lanes(affine), affine.shape[1]
     row_step, column_step = x.strides
     contiguous = column_step == x.itemsize
-    # A whole vector may run on into the next row, but not past the last. Such lanes are padding.
-    end = max(0, (x.shape[0] - 1) * row_step) + (x.shape[1] - width) * column_step
+    base = np.int64(x.ctypes.data)
     zero = splat(affine.dtype.type(0))
     group = STREAMS if contiguous else DEPTH
     for top in range(rows[0], rows[1], group):
@@ -64,8 +77,8 @@ def _pack(
                 load(affine, pitch + at),
                 load(affine, 2 * pitch + at),
             )
-            furthest = max(top * row_step, (bottom - 1) * row_step) + left * column_step
-            count = 0 if contiguous and furthest <= end else min(width, columns[1] - left)
+            whole = contiguous and _may_overrun(x, (top, bottom), left + width)
+            count = 0 if whole else min(width, columns[1] - left)
             target = steps[0] + (left - columns[0]) // width * steps[1]
             sums = squares = widen(zero)
             upper = zero
@@ -76,7 +89,17 @@ def _pack(
                         splat(affine[1, row]),
                         splat(affine[2, row]),
                     )
-                value = read(x, row * row_step + left * column_step, column_step, count, affine)
+                start = row * row_step + left * column_step
+                value = read(x, start, column_step, count, affine)
+                prefetch(
+                    base
+                    + start
+                    + (
+                        STREAMS * row_step
+                        if contiguous
+                        else (row & (width - 1)) * column_step + width * column_step
+                    )
+                )
                 value = weighted = multiply_add(value - high, scale, low)
                 if roots.size:
                     root = load(roots, left) if by_row else splat(roots[row])
@@ -155,6 +178,33 @@ def mirror(out: np.ndarray) -> None:
 
 
 @helper
+def _copy(z: Shifted, rows: Span, columns: Span, panel: np.ndarray) -> None:
+    """Write z[rows, columns] to panel row by row. It is `_pack` with a tighter loop."""
+    x, affine, roots, by_row = z
+    width, length = lanes(affine), affine.shape[1]
+    if (
+        roots.size
+        or x.strides[1] != x.itemsize
+        or not _may_overrun(x, rows, columns[1] + width - 1)
+    ):
+        _pack(z, rows, columns, panel, (0, width, PITCH), affine, np.bool_(False))
+        return
+    for row in range(rows[0], rows[1]):
+        start, target = row * x.strides[0], (row - rows[0]) * PITCH - columns[0]
+        at = row if by_row else 0
+        high, scale, low = splat(affine[0, at]), splat(affine[1, at]), splat(affine[2, at])
+        for left in range(columns[0], columns[1], width):
+            if not by_row:
+                high, scale, low = (
+                    load(affine, left),
+                    load(affine, length + left),
+                    load(affine, 2 * length + left),
+                )
+            value = read(x, start + left * x.strides[1], 0, 0, affine)
+            store(panel, target + left, multiply_add(value - high, scale, low))
+
+
+@helper
 def _multiply(
     z: Shifted,
     flip: bool,
@@ -173,28 +223,24 @@ def _multiply(
     vectors = pitch // width
     tiles = ((rows[1] - rows[0] - 1) // TILE_ROWS + 1) * ((vectors - 1) // TILE_VECTORS + 1)
     address, pace = ahead[0], min(LINE, ahead[1] // (tiles * (inner[1] - inner[0])) + 1)
-    row_step, depth_step = (1, PITCH) if flip else (PITCH, 1)
-    for top in range(rows[0], rows[1], SLAB):
-        slab = (top, min(top + SLAB, rows[1]))
-        for start in range(inner[0], inner[1], DEPTH):
-            run = (start, min(start + DEPTH, inner[1]))
-            _pack(
-                z,
-                run if flip else slab,
-                slab if flip else run,
-                panel,
-                (0, width, PITCH),
-                out,
-                np.bool_(False),
-            )
+    height = FLIPPED_ROWS if flip else PANEL_ROWS
+    for start in range(inner[0], inner[1], DEPTH):
+        run = (start, min(start + DEPTH, inner[1]))
+        for top in range(rows[0], rows[1], height):
+            slab = (top, min(top + height, rows[1]))
+            _copy(z, run if flip else slab, slab if flip else run, panel)
             for j in range(0, vectors, TILE_VECTORS):
                 b_at = ((start - inner[0]) * pitch + j * width, width, pitch)
-                size = (run[1] - start, min(TILE_VECTORS, vectors - j))
+                depth, count = run[1] - start, min(TILE_VECTORS, vectors - j)
                 for i in range(0, slab[1] - top, TILE_ROWS):
-                    a_at = (i * row_step, row_step, depth_step)
                     c_at = ((top - rows[0] + i) * pitch + j * width, pitch)
-                    tile(panel, a_at, b, b_at, out, c_at, (size[0], size[1], address, pace))
-                    address += size[0] * pace
+                    size = (depth, count, address, pace)
+                    # Steps that LLVM sees as constants: else it chains the rows' addresses, at half speed.
+                    if flip:
+                        tile(panel, (i, 1, PITCH), b, b_at, out, c_at, size)
+                    else:
+                        tile(panel, (i * PITCH, PITCH, 1), b, b_at, out, c_at, size)
+                    address += depth * pace
 
 
 @kernel

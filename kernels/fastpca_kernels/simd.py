@@ -143,6 +143,12 @@ def _prefetch(builder: Any, address: Any) -> None:
 
 
 @intrinsic
+def prefetch(_: Any, address: Any) -> Any:
+    """Ask for the cache line at an address, which need not be valid."""
+    return _emit(types.void, (address,), _prefetch)
+
+
+@intrinsic
 def lanes(_: Any, array: Any) -> Any:
     """How many of the array's elements fit one vector."""
     return _emit(types.int64, (array,), lambda *_: _I64(_Vector(array.dtype).count))
@@ -189,6 +195,16 @@ def _add_to(builder: Any, data: Any, at: Any, vector: Any) -> None:
 def add_to(_: Any, totals: Any, offset: Any, vector: Any) -> Any:
     """Add a vector to float64 totals."""
     return _emit(types.void, (totals, offset, vector), _add_to)
+
+
+@intrinsic
+def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
+    """Write a vector at an offset."""
+
+    def build(builder: Any, data: Any, at: Any, value: Any) -> None:
+        _store(builder, builder.gep(data, [at]), value)
+
+    return _emit(types.void, (array, offset, vector), build)
 
 
 @intrinsic

@@ -1,0 +1,82 @@
+"""What a user would otherwise run on the GPU, each from (x, k) to (variances, axes)."""
+
+from collections.abc import Callable
+from functools import partial
+from importlib.util import find_spec
+from typing import Any
+
+import cupy
+import numpy as np
+
+from .peers import estimator
+
+
+def _eigh_method(xp: Any, x: Any, k: int) -> Any:
+    """Centre, multiply, and diagonalise in full; on the Gram matrix if the data is wide."""
+    z, wide = x - x.mean(0), len(x) < x.shape[1]
+    values, vectors = map(cupy.asarray, xp.linalg.eigh(z @ z.T if wide else z.T @ z))
+    values, axes = values[::-1][:k], vectors.T[::-1][:k]
+    if wide:
+        axes = axes @ cupy.asarray(z) / cupy.sqrt(values)[:, None]
+    return values / (len(x) - 1), axes
+
+
+def _tensor(x: Any) -> Any:
+    import torch
+
+    return torch.as_tensor(x, device="cuda")
+
+
+def cupy_eigh(x: Any, k: int) -> Any:
+    return _eigh_method(cupy, cupy.asarray(x), k)
+
+
+def torch_eigh(x: Any, k: int) -> Any:
+    import torch
+
+    return _eigh_method(torch, _tensor(x), k)
+
+
+def torch_lowrank(x: Any, k: int) -> Any:
+    import torch
+
+    _, singular, axes = torch.pca_lowrank(_tensor(x), k + 10)
+    return singular[:k] ** 2 / (len(x) - 1), axes[:, :k].T
+
+
+def sklearn_on_cupy(x: Any, k: int) -> Any:
+    import sklearn
+
+    with sklearn.config_context(array_api_dispatch=True):
+        return estimator("sklearn.decomposition", cupy.asarray(x), k)
+
+
+def svds(x: Any, k: int) -> Any:
+    from cupyx.scipy.sparse import linalg
+
+    (n, d), xt = x.shape, x.T
+    mean = xt @ cupy.ones(n, x.dtype) / n
+    centred = linalg.LinearOperator(
+        (n, d),
+        lambda v: x @ v.ravel() - mean @ v.ravel(),
+        lambda u: xt @ u.ravel() - mean * u.sum(),
+        lambda v: x @ v - mean @ v,
+        x.dtype,
+        lambda u: xt @ u - mean[:, None] * u.sum(axis=0),
+    )
+    _, singular, axes = linalg.svds(centred, k, tol=0, maxiter=2000)
+    order = cupy.argsort(-singular)
+    return singular[order] ** 2 / (n - 1), axes[order]
+
+
+def contenders(x: Any) -> dict[str, Callable[[Any, int], Any]]:
+    table: dict[str, Any] = {"fastpca": partial(estimator, "fastpca")}
+    if not hasattr(x, "indptr"):
+        table |= {"CuPy eigh": cupy_eigh, "scikit-learn on CuPy": sklearn_on_cupy}
+        if find_spec("torch"):
+            table |= {"PyTorch eigh": torch_eigh, "torch.pca_lowrank": torch_lowrank}
+    if not isinstance(x, np.ndarray):
+        table["cupyx svds"] = svds
+    if find_spec("cuml"):
+        table["cuML"] = partial(estimator, "cuml")
+    return table
