@@ -22,20 +22,18 @@ class Contract(NamedTuple):
         default, floor = (1e-4, 1e-6) if dtype == np.float32 else (1e-6, 1e-13)
         return cls(default if tol is None else tol, floor, default)
 
-    def holds(self, spectrum: Spectrum, top: float = 0.0) -> np.ndarray:
+    def holds(self, spectrum: Spectrum, top: float = 0.0, floor: float | None = None) -> np.ndarray:
         """For each eigenpair, whether its value and its residual are within the contract."""
         values, top = spectrum.values, max(top, spectrum.values[0])
         small_residual = spectrum.residuals + spectrum.noise <= self.tol * values + self.floor * top
-        return small_residual & (
-            spectrum.errors <= 2 * allowance(values, self.tol, self.floor, top)
-        )
+        allowed = allowance(values, self.tol, self.floor if floor is None else floor, top)
+        return small_residual & (spectrum.errors <= 2 * allowed)
 
     def resolves(self, spectrum: Spectrum, top: float = 0.0) -> np.ndarray:
         """Whether it holds without the floor, as whitening and the rank need, where float64 can."""
-        tol, top = max(self.tol, self.default_tol), max(top, spectrum.values[0])
-        return self.holds(spectrum, top) & (
-            spectrum.errors <= 2 * allowance(spectrum.values, tol, RESOLUTION, top)
-        )
+        if self.tol >= self.default_tol:
+            return self.holds(spectrum, top, RESOLUTION)
+        return self.holds(spectrum, top) & self._replace(tol=self.default_tol).resolves(spectrum, top)
 
 
 def deepen(

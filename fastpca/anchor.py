@@ -9,17 +9,18 @@ from fastpca_kernels.centred import Centred
 from .backends import Backend, spans, to_host
 from .sources import Block
 
-SAMPLE_ROWS = 64  # their mean is within an eighth of a deviation, which costs no accuracy
+SAMPLE_ROWS = 32  # their mean is within a fifth of a deviation, which costs no accuracy
 SAMPLE_VALUES = 1 << 18
-SAFE = 2.0**30  # magnitudes within this factor of 1 can be squared and summed in float32
+SAFE = 30  # magnitudes within this many powers of two of 1 can be squared and summed in float32
 
 
 def units(magnitudes: np.ndarray) -> np.ndarray:
     """Powers of two that bring extreme magnitudes near 1, and 1 for the rest."""
-    extreme = (magnitudes > SAFE) | ((magnitudes < 1 / SAFE) & (magnitudes > 0))
-    if not extreme.any():
+    exponents = np.frexp(magnitudes)[1]
+    extreme = abs(exponents) > SAFE
+    if not np.count_nonzero(extreme):
         return np.ones(len(magnitudes))
-    return np.ldexp(1.0, np.where(extreme, -np.frexp(magnitudes)[1].clip(-1000, 1000), 0))
+    return np.ldexp(1.0, -exponents.clip(-1000, 1000) * extreme)
 
 
 def representable(shift: np.ndarray, dtype: np.dtype) -> np.ndarray:
@@ -27,7 +28,7 @@ def representable(shift: np.ndarray, dtype: np.dtype) -> np.ndarray:
     return np.rint(shift) if dtype.kind in "iub" else shift
 
 
-def anchored(block: Block, center: bool, dtype: Any) -> Centred:
+def anchored(block: Block, backend: Backend, center: bool, dtype: Any) -> Centred:
     """The block about the mean of a few spread-out rows. A constant column becomes exactly 0."""
     x, (n, d) = block.values, block.values.shape
     sparse = hasattr(x, "indptr")
@@ -39,10 +40,12 @@ def anchored(block: Block, center: bool, dtype: Any) -> Centred:
         weighed = np.flatnonzero(block.roots)
         sample = to_host(x[weighed[:: max(1, len(weighed) // count)] if len(weighed) else [0]])
     sample = (sample.toarray() if sparse else sample).astype(np.float64)
+    lowest, highest = sample.min(axis=0), sample.max(axis=0)
     shift = np.zeros(d)
-    if center:
-        shift = representable(sample[0] + (sample - sample[0]).sum(axis=0) / len(sample), x.dtype)
-    spread = abs(sample - shift).max(axis=0)
+    # Columns that all reach zero are near enough to it already, where shifting would cost a copy.
+    if center and (backend.shifts_for_free or lowest.max() > 0 or highest.min() < 0):
+        shift = representable(lowest + (sample - lowest).sum(axis=0) / len(sample), x.dtype)
+    spread = np.maximum(highest - shift, shift - lowest)
     if sparse:
         # Implicit zeros cannot be shifted, but a column far from zero has none. Products
         # are float64, so float32 values can be much further off before they lose digits.

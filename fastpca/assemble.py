@@ -53,7 +53,7 @@ def assemble(
     rest = total - values.sum() if spectrum.rest is None else spectrum.rest
     rest = (
         0.0
-        if len(values) >= min(columns.varying.sum(), (rows or d + 1) - columns.center)
+        if len(values) >= min(len(columns.varying), (rows or d + 1) - columns.center)
         else max(rest, 0.0)
     )
     rest += values[found:][~null[found:]].sum()
@@ -61,7 +61,7 @@ def assemble(
         rest = 0.0
 
     def padded(kept: np.ndarray, filler: float) -> np.ndarray:
-        return np.concatenate([kept[:found], np.full(count - found, filler, kept.dtype)])
+        return kept[:found] if found == count else np.pad(kept, (0, count - found), constant_values=filler)
 
     def deviation(squares: np.ndarray) -> np.ndarray:
         return np.sqrt(squares / divisor) * columns.magnitude
@@ -128,16 +128,17 @@ def _completed(
     vectors: Array, count: int, columns: Columns, backend: Backend, request: Request
 ) -> Array:
     """Axes on all columns, made up to `count` with constant columns and then any null direction."""
-    xp, constant = backend.xp, np.flatnonzero(~columns.varying)[: count - len(vectors)]
     if len(vectors) == count:
         return columns.expand(vectors, backend)
+    xp, d = backend.xp, len(columns.mean)
+    constant = np.delete(np.arange(d), columns.varying)[: count - len(vectors)]
     others, _ = extend(
         backend,
         vectors,
         request.random(xp, count - len(vectors) - len(constant), vectors.shape[1]),
         request,
     )
-    alone = np.zeros((len(constant), len(columns.varying)))
+    alone = np.zeros((len(constant), d))
     alone[np.arange(len(constant)), constant] = 1
     return xp.concatenate(
         [columns.expand(vectors, backend), xp.asarray(alone), columns.expand(others, backend)]

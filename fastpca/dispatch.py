@@ -1,7 +1,6 @@
 """Run a job on the backend that was named, or on the best one that works."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any, TypeVar
 
 from .backends import Array, Backend, BackendUnavailable
@@ -10,6 +9,7 @@ from .settings import Settings
 from .sources import Block, Source
 
 T = TypeVar("T")
+_ONE_ROW = Backend(1, None)  # choosing a backend would take as long as the row does
 
 
 def dispatch(
@@ -62,11 +62,13 @@ def _gpu_pays(source: Source, settings: Settings) -> bool:
 
 
 def apply(
-    function: Callable[[Block, Backend], Array], source: Source, width: int, settings: Settings
+    function: Callable[[Block, Backend], Array], source: Source, width: int, backend: str = "auto", n_threads: int | None = None, memory_limit: int | str | None = None
 ) -> Any:
     """Stack function's `width` columns for every block, in the caller's kind of array."""
-    return dispatch(
-        lambda source, backend: source.map(partial(function, backend=backend), width),
-        source,
-        settings,
-    )[0]
+
+    def job(source: Source, backend: Backend) -> Any:
+        return source.map(lambda block: function(block, backend), width)
+
+    if backend == "auto" and source.rows == 1 and source.device is None:
+        return job(source, _ONE_ROW)
+    return dispatch(job, source, Settings(backend=backend, n_threads=n_threads, memory_limit=memory_limit))[0]

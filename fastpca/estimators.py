@@ -184,14 +184,7 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         return Settings(**{name: getattr(self, name) for name in Settings.__dataclass_fields__})
 
     def _map(self, function: Callable[[Block, Backend], Array], source: Source, width: int) -> Any:
-        return apply(
-            function,
-            source,
-            width,
-            Settings(
-                backend=self.backend, n_threads=self.n_threads, memory_limit=self.memory_limit
-            ),
-        )
+        return apply(function, source, width, self.backend, self.n_threads, self.memory_limit)
 
     def _source(self, X: Any) -> Source:
         """X, once its width and column names agree with the fit's."""

@@ -36,7 +36,7 @@ class Moments:
     ) -> "Moments":
         """One pass over a block, multiplying in dtype. NaN and infinity raise."""
         with np.errstate(all="ignore"):
-            z = anchored(block, center, dtype)
+            z = anchored(block, backend, center, dtype)
             for retry in False, True:
                 scatter, (sums, summed) = (
                     backend.scatter(z) if product else (None, backend.moments(z))
@@ -98,6 +98,8 @@ class Moments:
         return self
 
     def convert(self, unit: np.ndarray, backend: Backend) -> None:
+        if not np.count_nonzero(unit != self.unit):
+            return
         ratio = np.divide(unit, self.unit, out=np.ones_like(unit), where=self.summed > 0)
         self.squares, self.summed, self.error = (
             v * ratio * ratio for v in (self.squares, self.summed, self.error)

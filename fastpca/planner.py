@@ -13,6 +13,7 @@ from .solvers.problem import likely_count
 from .sources import Source
 
 SMALL_JOB = 1 << 20  # values: NumPy is done with fewer long before Numba is even imported
+SMALL_WORK = 2e8  # and the products of their covariance
 SMALL_SPARSE_JOB = 1 << 15  # SciPy's sparse products are slower
 GPU_WORTHWHILE = 0.5  # seconds on the CPU, under which starting CUDA is not repaid
 BUS = 2e10  # bytes a second from host memory to a GPU
@@ -32,7 +33,8 @@ def is_small(source: Source) -> bool:
     if source.rows is None:
         return False
     if source.density is None:
-        return source.rows * source.columns < SMALL_JOB
+        values = source.rows * source.columns
+        return values < SMALL_JOB and values * min(source.rows, source.columns) < SMALL_WORK
     return source.rows * source.columns * source.density < SMALL_SPARSE_JOB
 
 

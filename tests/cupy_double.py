@@ -65,8 +65,8 @@ def _view(address, size):
 
 
 class Pointer:
-    def __init__(self, ptr):
-        self.ptr = ptr
+    def __init__(self, ptr, owner=None):
+        self.ptr, self.owner = ptr, owner
 
     def __add__(self, offset):
         return Pointer(self.ptr + offset)
@@ -75,22 +75,18 @@ class Pointer:
         card.uploaded += size
         ctypes.memmove(self.ptr, address, size)
 
-    def copy_from_device_async(self, source, size):
-        ctypes.memmove(self.ptr, source.ptr, size)
-
 
 class Device(nullcontext):
+    id = 0
     attributes = dict(MultiProcessorCount=132, SingleToDoublePrecisionPerfRatio=2)  # noqa: C408, RUF012
 
 
 class ndarray(np.lib.mixins.NDArrayOperatorsMixin):
     device = Device()
-    data = property(lambda self: Pointer(self.host.ctypes.data))
+    data = property(lambda self: Pointer(self.host.ctypes.data, self.host))
 
     def __init__(self, shape, dtype, memory):
-        self.host = (
-            _view(memory.ptr, int(np.prod(shape)) * dtype.itemsize).view(dtype).reshape(shape)
-        )
+        self.host = np.ndarray(shape, dtype, memory.owner)
 
     def __array__(self, *_, **__):
         raise TypeError("a device array was converted implicitly")
@@ -210,7 +206,7 @@ def gemmStridedBatchedEx(_, flip_a, flip_b, m, n, k, one, *rest):
 class Stream:
     def __init__(self, **_):
         self.synchronize = self.wait_event = lambda *_: None
-        self.record = lambda: self
+        self.record = lambda *_: self
 
 
 def _module(name, like=None, **members):
@@ -227,7 +223,7 @@ _runtime = SimpleNamespace(getDeviceCount=lambda: 1, memGetInfo=lambda: (card.fr
 _cuda = SimpleNamespace(
     runtime=_runtime,
     Device=Device,
-    Stream=Stream,
+    Stream=Stream, Event=Stream,
     get_current_stream=Stream,
     alloc_pinned_memory=bytearray,
     device=SimpleNamespace(get_cublas_handle=int),

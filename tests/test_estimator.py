@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 import scipy.sparse as sp
 from scipy.stats import multivariate_normal
@@ -13,6 +12,7 @@ from fastpca import PCA
 from .conftest import HAS_GPU
 from .contract import assert_contract, decaying, sparse_counts
 
+pl = pytest.importorskip("polars")
 X = decaying(60, 5)
 NAMES = list("abcde")
 

@@ -14,7 +14,7 @@ from .reference import Backend
 
 class NumbaBackend(Backend):
     name = "numba"
-    narrow_products = True
+    shifts_for_free = narrow_products = True
 
     @property
     def speeds(self) -> Speeds:

@@ -15,18 +15,17 @@ from fastpca_kernels.cuda.launch import gemm
 
 from ..costs import Speeds
 from .reference import Array, Backend, on_device, spans, to_host
-from .transfer import stream
+from .transfer import upload
 
 SLAB_BYTES = 1 << 30  # enough work to hide the launches
-STREAM_BYTES = 128 << 20
 RESIDENT_SHARE = 0.6  # of the memory, that uploaded data may take
 TENSOR_CORE_ROWS = 8192  # fewer rows do not average out float16's rounding, and cost little anyway
-HOST_EIGH_SIZE = 160  # below this, LAPACK on one core beats cuSOLVER
+HOST_EIGH_SIZE = 140  # below this, LAPACK on one core beats cuSOLVER
 
 
 class CupyBackend(Backend):
     name = "cupy"
-    narrow_products = narrow_sparse_products = True
+    shifts_for_free = narrow_products = narrow_sparse_products = True
 
     def __init__(self, n_threads: int, memory_limit: int | None) -> None:
         super().__init__(n_threads, memory_limit)
@@ -59,8 +58,7 @@ class CupyBackend(Backend):
             8e11 * size,
             None,
             3e11 * size,
-            (1e-5, 2e-9, 2.4e13 / double * 1e-12, 1),
-            8e-4,
+            (9e-6, 1e-9, 2.4e13 / double * 1.1e-12, 1), 1.2e-3,
         )
 
     @contextmanager
@@ -78,17 +76,17 @@ class CupyBackend(Backend):
         return self._upload(x) if x.nbytes <= RESIDENT_SHARE * self.memory else x
 
     def _upload(self, x: np.ndarray) -> Array:
-        if abs(x.strides[0]) < abs(x.strides[1]):
-            return self._upload(x.T).T
-        out, offset = cupy.empty(x.shape, x.dtype), 0
-        x = x.reshape(-1, 1) if x.flags.c_contiguous else x
-        step = max(1, min(STREAM_BYTES, self.slab_bytes) // x[:1].nbytes)
-        for part in stream(
-            (x[span] for span in spans(len(x), step)), x[:step].nbytes, self.n_threads
-        ):
-            (out.data + offset).copy_from_device_async(part.data, part.nbytes)
-            offset += part.nbytes
-        return out
+        memory = cupy.empty(x.nbytes, np.uint8).data
+        return upload(x, memory, cupy.cuda.get_current_stream().record(), self.n_threads)
+
+    def _stream(self, blocks: list[np.ndarray]) -> Iterator[Array]:
+        """Two device buffers take turns: one is uploaded while kernels still read the other."""
+        compute = cupy.cuda.get_current_stream()
+        buffers = [cupy.empty(block.nbytes, np.uint8).data for block in blocks[:2]]
+        free = [compute.record()] * 2
+        for index, block in enumerate(blocks):
+            yield upload(block, buffers[index % 2], free[index % 2], self.n_threads)
+            free[index % 2] = compute.record()
 
     def _upload_sparse(self, x: Any) -> Any:
         from cupyx.scipy.sparse import csr_matrix
@@ -105,7 +103,7 @@ class CupyBackend(Backend):
         host, width = not on_device(z.x), z.shape[1]
         itemsize = max(itemsize, z.x.dtype.itemsize) if host or z.sparse else itemsize
         step = max(
-            1, min(self.slab_bytes, STREAM_BYTES if host else SLAB_BYTES) // (width * itemsize)
+            1, self.slab_bytes // (width * itemsize)
         )
         cuts = list(spans(z.shape[0], step))
         if z.sparse:
@@ -121,12 +119,7 @@ class CupyBackend(Backend):
                     ),
                 )
         elif host:
-            capacity = min(step, z.shape[0]) * width * z.x.itemsize
-            for values, span in zip(
-                stream((z.rows(span).x for span in cuts), capacity, self.n_threads),
-                cuts,
-                strict=True,
-            ):
+            for values, span in zip(self._stream([z.rows(span).x for span in cuts]), cuts, strict=True):
                 yield span, z.rows(span)._replace(x=values)
         else:
             yield from ((span, z.rows(span)) for span in cuts)

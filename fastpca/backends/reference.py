@@ -1,6 +1,6 @@
 """The block primitives in plain NumPy. Other backends override only those they do faster."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
@@ -27,11 +27,16 @@ def to_host(x: Any) -> Any:
     return x.get() if on_device(x) else x
 
 
+def _roots(z: Centred, span: slice) -> np.ndarray:
+    return np.ones(span.stop - span.start) if z.roots is None or z.transposed else z.roots[span]
+
+
 class Backend:
     """Primitives on a `Centred` block. Results are float64 unless a dtype is asked for."""
 
     name = "numpy"
     slab_bytes = 1 << 20  # a centred slab stays in cache while it is multiplied
+    shifts_for_free = False  # as it reads, without a copy
     narrow_products = narrow_sparse_products = False  # whether float32 data has a faster product
 
     def __init__(self, n_threads: int, memory_limit: int | None) -> None:
@@ -78,8 +83,8 @@ class Backend:
             if z.roots is not None:
                 values.data *= np.repeat(z.roots, np.diff(values.indptr))
         else:
-            values = np.subtract(z.x, z.shift, dtype=np.float64)
-            if (z.scale != 1).any():
+            values = np.subtract(z.x, z.shift, dtype=np.float64) if np.count_nonzero(z.shift) else z.x.astype(np.float64)
+            if np.count_nonzero(z.scale != 1):
                 values *= z.scale
             if z.roots is not None:
                 values *= z.roots[:, None]
@@ -87,45 +92,41 @@ class Backend:
 
     def slabs(
         self, z: Centred, at_least: int = 64, dtype: Any = np.float64
-    ) -> Iterator[tuple[slice, Array]]:
-        """z written out a few rows at a time."""
-        step = z.shape[0] if z.sparse else max(at_least, self.slab_rows(z.shape[1]))
-        return ((span, self.explicit(z.rows(span), dtype)) for span in spans(z.shape[0], step))
+    ) -> Iterable[tuple[slice, Array]]:
+        """z written out a few rows at a time. A slab may be the caller's memory: only read it."""
+        n, d = z.shape
+        if z.is_plain(dtype):
+            return [(slice(0, n), z.x)]
+        step = n if z.sparse else max(at_least, self.slab_rows(d))
+        if step >= n:
+            return [(slice(0, n), self.explicit(z, dtype))]
+        return ((span, self.explicit(z.rows(span), dtype)) for span in spans(n, step))
 
     def moments(self, z: Centred) -> np.ndarray:
         """Two rows on the host: each column's sum of z * roots, and of z ** 2."""
-        xp, total = self.xp, self.xp.zeros((2, z.shape[1]))
+        total = np.zeros((2, z.shape[1]))
         for span, slab in self.slabs(z, 1):
-            total[0] += self._roots(z, span) @ slab
-            total[1] += xp.ones(slab.shape[0]) @ (slab * slab)
-        return to_host(total)
+            total[0] += _roots(z, span) @ slab
+            total[1] += np.ravel(slab.power(2).sum(axis=0)) if z.sparse else self.row_squares(slab.T)
+        return total
 
     def scatter(self, z: Centred) -> tuple[Array, np.ndarray]:
         """z.T @ z, and `moments(z)`. The squares are exact enough to show the product's error."""
-        xp, d = self.xp, z.shape[1]
-        total, sums = xp.zeros((d, d)), xp.zeros(d)
-        for span, slab in self.slabs(z, min(2 * d, 1024)):
+        total, sums = np.zeros((z.shape[1],) * 2), np.zeros(z.shape[1])
+        for span, slab in self.slabs(z, min(2 * len(total), 1024)):
             total += (slab.T @ slab).toarray() if z.sparse else slab.T @ slab
-            sums += self._roots(z, span) @ slab
-        return total, to_host(xp.array([sums, total.diagonal()]))
-
-    def _roots(self, z: Centred, span: slice) -> Array:
-        if z.roots is None or z.transposed:
-            return self.xp.ones(span.stop - span.start)
-        return self.xp.asarray(z.roots[span])
+            sums += _roots(z, span) @ slab
+        return total, np.array([sums, total.diagonal()])
 
     def project(self, z: Centred, v: Array, offset: np.ndarray, dtype: Any) -> Array:
         """z @ v + offset, on the side of the bus where z lives."""
         out = np.empty((z.shape[0], v.shape[1]), dtype)
-        v = v.astype(np.float64 if z.sparse else z.dtype, copy=False)
-        for span, slab in (
-            [(slice(None), z.x)] if z.is_plain(dtype) else self.slabs(z, dtype=v.dtype)
-        ):
-            if z.sparse:
-                out[span] = slab @ v + offset
-            else:
-                np.matmul(slab, v, out=out[span], casting="same_kind")
-        if not z.sparse and offset.any():
+        if z.sparse:
+            return np.add(self.explicit(z) @ v, offset, out=out, casting="same_kind")
+        v = v.astype(z.dtype, copy=False)
+        for span, slab in self.slabs(z, dtype=z.dtype):
+            np.matmul(slab, v, out[span], casting="same_kind")
+        if np.count_nonzero(offset):
             out += offset.astype(dtype)
         return out
 
@@ -140,14 +141,12 @@ class Backend:
     def eigh(self, matrix: Array, count: int) -> tuple[np.ndarray, Array]:
         """At least the `count` leading eigenvalues, on the host, and their vectors as rows."""
         size = len(matrix)
-        if size > 128 and count < size // 6:  # past a sixth, divide and conquer wins
-            from scipy.linalg import eigh
+        if size > 40 and count < size // 6:  # past a sixth, divide and conquer wins
+            from scipy.linalg.lapack import dsyevr
 
-            values, vectors = eigh(
-                matrix, subset_by_index=(size - count, size - 1), check_finite=False
-            )
-            if len(values) == count:  # LAPACK may return too few from a tight cluster
-                return values[::-1], vectors.T[::-1]
+            values, vectors, found, _, failed = dsyevr(matrix.T, range="I", il=size - count + 1, iu=size, lwork=70 * size)
+            if found == count and not failed:  # it may find too few in a tight cluster
+                return values[:count][::-1], vectors.T[::-1]
         values, vectors = np.linalg.eigh(matrix)
         return values[::-1], vectors.T[::-1]
 

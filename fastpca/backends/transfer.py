@@ -1,6 +1,6 @@
-"""Host data to a GPU, in its stored dtype, with copying and computing overlapped."""
+"""Host arrays to a GPU at close to the bus's rate."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import cupy
@@ -8,37 +8,45 @@ import numpy as np
 
 from fastpca_kernels.threads import run, split
 
-THREAD_BYTES = 2 << 20  # one core copies at a fifth of the bus's rate, so several share a block
+PIECE_BYTES = 4 << 20  # a pinned buffer that is still in cache when the bus reads it
+COPIERS = 8  # one core fills pinned memory at about a sixth of the bus's rate
 
 
-def stream(blocks: Iterable[np.ndarray], capacity: int, n_threads: int) -> Iterator[Any]:
-    """Each block of at most `capacity` bytes on the device, valid until the next is asked for.
+def upload(x: np.ndarray, memory: Any, free: Any, n_threads: int) -> Any:
+    """x as a device array in `memory`, which is written once the event `free` has passed.
 
-    Two pinned buffers and two on the device take turns: while one block is computed on, the
-    next crosses the bus and the one after that is copied to pinned memory.
+    Each thread has a stream and two pinned buffers: it fills one while the other crosses the bus.
+    The copy is complete on return, and does not wait for the kernels on the caller's stream.
     """
-    compute, bus = cupy.cuda.get_current_stream(), cupy.cuda.Stream(non_blocking=True)
-    pinned = [cupy.cuda.alloc_pinned_memory(capacity) for _ in range(2)]
-    buffers = [cupy.empty(capacity, np.uint8) for _ in range(2)]
-    arrived, consumed = [bus.record(), bus.record()], [compute.record(), compute.record()]
-    try:
-        for index, block in enumerate(blocks):
-            slot, column_major = index % 2, abs(block.strides[0]) < abs(block.strides[1])
-            block = block.T if column_major else block
-            staged = np.frombuffer(pinned[slot], np.uint8, block.nbytes)
-            arrived[slot].synchronize()
-            _copy(block, staged.view(block.dtype).reshape(block.shape), n_threads)
-            bus.wait_event(consumed[slot])
-            buffers[slot].data.copy_from_host_async(staged.ctypes.data, block.nbytes, bus)
-            arrived[slot] = bus.record()
-            compute.wait_event(arrived[slot])
-            values = cupy.ndarray(block.shape, block.dtype, buffers[slot].data)
-            yield values.T if column_major else values
-            consumed[slot] = compute.record()
-    finally:
-        bus.synchronize()  # or the buffers could be reused while a copy still writes to them
+    if abs(x.strides[0]) < abs(x.strides[1]):
+        return upload(x.T, memory, free, n_threads).T
+    device = cupy.cuda.Device()
+    pieces = list(_pieces(x))
+
+    def copy(span: tuple[int, int]) -> None:
+        with cupy.cuda.Device(device.id):
+            bus, size = cupy.cuda.Stream(non_blocking=True), min(PIECE_BYTES, x.nbytes)
+            buffers = [(cupy.cuda.alloc_pinned_memory(size), cupy.cuda.Event(disable_timing=True)) for _ in range(2)]
+            bus.wait_event(free)
+            try:
+                for index, (offset, piece) in enumerate(pieces[slice(*span)]):
+                    pinned, sent = buffers[index % 2]
+                    staged = np.frombuffer(pinned, x.dtype, piece.size).reshape(piece.shape)
+                    sent.synchronize()
+                    np.copyto(staged, piece)
+                    (memory + offset).copy_from_host_async(staged.ctypes.data, piece.nbytes, bus)
+                    sent.record(bus)
+            finally:
+                bus.synchronize()
+
+    run(copy, split(len(pieces), min(n_threads, COPIERS)), n_threads)
+    return cupy.ndarray(x.shape, x.dtype, memory)
 
 
-def _copy(source: np.ndarray, target: np.ndarray, n_threads: int) -> None:
-    parts = split(len(source), min(n_threads, source.nbytes // THREAD_BYTES))
-    run(lambda part: np.copyto(target[slice(*part)], source[slice(*part)]), parts, n_threads)
+def _pieces(x: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+    """Parts of x of at most PIECE_BYTES, and the byte at which each starts in row-major order."""
+    n, d = x.shape
+    height, width = max(1, PIECE_BYTES // (d * x.itemsize)), PIECE_BYTES // x.itemsize
+    for top in range(0, n, height):
+        for left in range(0, d, width):
+            yield (top * d + left) * x.itemsize, x[top : top + height, left : left + width]

@@ -22,13 +22,7 @@ class Covariance(Operator):
     ) -> None:
         self.backend, self.matrix, self.size, self.summed = backend, matrix, len(matrix), summed
         self.costs = Costs(backend.speeds, 1, self.size, 8, 8).explicit()
-        self.bias = self.spread = FLOAT64_SUMS
-        if error is not None and error.any():
-            relative = error[summed > 0] / summed[summed > 0]
-            # A few diagonal entries say less about the others than many do.
-            margin = 1.5 + 8 / len(relative)
-            self.bias += margin * abs(relative).max()
-            self.spread += margin * relative.std()
+        self.error = error
 
     def covariance(self) -> "Covariance":
         return self
@@ -46,14 +40,20 @@ class Covariance(Operator):
     def noise(self, vectors: Array) -> tuple[np.ndarray, np.ndarray]:
         """The rounding to expect in each eigenvector's residual, and in its eigenvalue.
 
-        Entry (j, k) is taken to be off by bias * |C_jk| + spread * sqrt(C_jj C_kk), with signs
-        at random. Only the columns that a vector loads on count against it.
+        Entry (j, k) is taken to be off by bias * |C_jk| + spread * sqrt(C_jj C_kk), with signs at
+        random. The diagonal shows how large the two are. Only the columns that a vector loads on
+        count against it, so a column in small units is not drowned by the others.
         """
-        xp, loads = self.backend.xp, vectors * vectors
-        reach = to_host((loads * xp.asarray(self.summed)).sum(axis=1))
-        variance = self.spread**2 * self.summed.sum() * reach
-        if self.bias > 100 * FLOAT64_SUMS:
-            variance += self.bias**2 * to_host(
-                (loads * self.backend.row_squares(self.matrix)).sum(axis=1)
+        summed, total = self.summed, self.summed.sum()
+        in_residual, in_value = FLOAT64_SUMS**2 * total * summed, 2 * FLOAT64_SUMS * summed
+        if self.error is not None and (abs(self.error) > FLOAT64_SUMS * summed).any():
+            relative = np.divide(self.error, summed, out=np.zeros(self.size), where=summed > 0)
+            margin = 2 + 8 * np.sum((summed / total) ** 2)  # few columns say less than many
+            bias, spread = (
+                margin * np.maximum(abs(part), np.sqrt(np.sum(part**2 * summed) / total))
+                for part in (relative, relative - self.error.sum() / total)
             )
-        return np.sqrt(variance), (self.bias + self.spread) * reach
+            in_residual += bias**2 * to_host(self.backend.row_squares(self.matrix)) + spread**2 * total * summed
+            in_value += (bias + spread) * summed
+        parts = to_host((vectors * vectors) @ self.backend.xp.asarray(np.array([in_residual, in_value]).T))
+        return np.sqrt(parts[:, 0]), parts[:, 1]

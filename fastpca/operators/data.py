@@ -34,7 +34,7 @@ class Data(Operator):
         self, source: Source, backend: Backend, columns: Columns, moments: Moments, dtype: Any
     ) -> None:
         self.source, self.backend, self.columns, self.moments = source, backend, columns, moments
-        self.dtype, self.size, self.passes = dtype, int(columns.varying.sum()), 1
+        self.dtype, self.size, self.passes = dtype, len(columns.varying), 1
         self.costs = Costs(
             backend.speeds,
             moments.rows,
@@ -77,7 +77,9 @@ class Data(Operator):
                 moments = survey(self.source, self.backend, self.columns.center, self.dtype, True)
             moments.convert(self.columns.multiplier, self.backend)
             varying = self.columns.varying
-            matrix = self.lower(self.lower(moments.scatter).T).T
+            matrix = moments.scatter
+            if self.size < len(matrix):
+                matrix = self.lower(matrix).take(self.backend.xp.asarray(varying), axis=0)
             self.written = Covariance(
                 self.backend, matrix, moments.summed[varying], moments.error[varying]
             )

@@ -1,6 +1,7 @@
 """What a solver is asked, and what it answers."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -21,14 +22,14 @@ def likely_count(most: int) -> int:
 def allowance(values: np.ndarray, tol: float, floor: float, top: float) -> np.ndarray:
     """The error in eigenvalues that moves their roots by tol * root + floor * largest root."""
     values = np.maximum(values, 0)
-    return tol * values + floor * np.sqrt(top) * np.sqrt(values) + floor**2 * top
+    return tol * values + floor * math.sqrt(top) * np.sqrt(values) + floor**2 * top
 
 
 @dataclass(frozen=True)
 class Request:
     count: int  # eigenpairs, or the most that are wanted if there is a share
     tol: float
-    rng: np.random.Generator
+    rng: Callable[[], np.random.Generator]  # seeding costs more than a small direct solve can spare
     share: float | None = None  # keep eigenvalues until their sum exceeds this
     top: float = 0.0  # the largest eigenvalue, if it has been deflated away
     max_iter: int | None = None
@@ -53,7 +54,7 @@ class Request:
         return AIM * allowance(values, self.tol, RESOLUTION, max(self.top, values[0], 0))
 
     def random(self, xp: Any, count: int, size: int) -> Array:
-        return xp.asarray(self.rng.random((count, size)) - 0.5)
+        return xp.asarray(self.rng().random((count, size)) - 0.5)
 
 
 class Spectrum(NamedTuple):

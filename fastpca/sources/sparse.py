@@ -1,6 +1,5 @@
 """Any SciPy or CuPy sparse matrix as checked, canonical CSR. The caller's is never modified."""
 
-from copy import copy
 from typing import Any
 
 import numpy as np
@@ -10,14 +9,9 @@ def canonical_csr(x: Any, label: str) -> Any:
     """Canonical CSR shares the caller's memory. Any other form costs one sparse copy."""
     _check_indices(x, label)
     x = x.tocsr()
-    if isinstance(x.data, np.ndarray):
-        from scipy.sparse import csr_array
-
-        stored = x.indptr[-1]
-        parts = x.data[:stored], x.indices[:stored], x.indptr
-        x = csr_array(tuple(map(np.ascontiguousarray, parts)), x.shape)
-    else:
-        x = copy(x)  # asking whether it is canonical sets a flag
+    # A new wrapper, because a stored flag may be stale and asking for one sets it.
+    stored = int(x.indptr[-1])
+    x = type(x)((x.data[:stored].ravel(), x.indices[:stored].ravel(), x.indptr.ravel()), x.shape)
     if not x.has_canonical_format:
         x = x.copy()
         x.sum_duplicates()

@@ -40,12 +40,6 @@ class Centred(NamedTuple):
 
     def is_plain(self, dtype: Any) -> bool:
         """Whether x already is this matrix, as one contiguous array of that dtype."""
-        unchanged = (
-            not (self.transposed or self.sparse) and self.roots is None and self.x.dtype == dtype
-        )
-        return (
-            unchanged
-            and self.x.flags.forc
-            and not self.shift.any()
-            and bool((self.scale == 1).all())
-        )
+        if np.count_nonzero(self.shift) or self.transposed or self.sparse or self.roots is not None:
+            return False
+        return self.x.dtype == dtype and self.x.flags.forc and not np.count_nonzero(self.scale != 1)
