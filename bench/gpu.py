@@ -1,12 +1,12 @@
 """The GPU benchmark: the card's ceilings, each solver on each backend, and `auto` beside baselines."""
 
-import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
 import cupy
 import numpy as np
+import torch
 
 from fastpca import PCA
 from fastpca.solvers import SOLVERS
@@ -46,9 +46,9 @@ def counts(n: int, d: int, density: float) -> Any:
         rates *= density / -np.expm1(-rates).mean()
     rates, draw = cupy.asarray(rates), cupy.random.RandomState(0)
     parts = (draw.poisson(rates[draw.randint(0, 40, n // 50)]) for _ in range(50))
-    return sparse.vstack(
-        [sparse.csr_matrix(cupy.log1p(part.astype("f4"))) for part in parts], "csr"
-    )
+    x = sparse.vstack([sparse.csr_matrix(cupy.log1p(part.astype("f4"))) for part in parts], "csr")
+    x.sum_duplicates()
+    return x
 
 
 WORKLOADS = {
@@ -121,18 +121,26 @@ def judge(x: Any) -> Callable[[Any, Any], tuple[float, float]]:
     return errors
 
 
-def _held() -> int:
-    torch = sys.modules.get("torch")
-    return cupy.get_default_memory_pool().total_bytes() + (
-        torch.cuda.memory_reserved() if torch else 0
-    )
+class _Peak(cupy.cuda.MemoryHook):
+    """The most device memory that CuPy and PyTorch had in use, beyond what they had before."""
+
+    def __init__(self) -> None:
+        self.pool, self.torch = cupy.get_default_memory_pool(), torch.cuda
+        self.torch.reset_peak_memory_stats()
+        self.most = self.pool.used_bytes()
+        self.before = self.most + self.torch.memory_allocated()
+
+    def malloc_postprocess(self, **_: Any) -> None:
+        self.most = max(self.most, self.pool.used_bytes())
+
+    def megabytes(self) -> float:
+        return (self.most + self.torch.max_memory_allocated() - self.before) / 1e6
 
 
 def _release() -> None:
     cupy.get_default_memory_pool().free_all_blocks()
     cupy.get_default_pinned_memory_pool().free_all_blocks()
-    if torch := sys.modules.get("torch"):
-        torch.cuda.empty_cache()
+    torch.cuda.empty_cache()
 
 
 def compare(title: str) -> dict[str, Any]:
@@ -141,10 +149,10 @@ def compare(title: str) -> dict[str, Any]:
     errors = judge(x)
     for name, fit in contenders(x).items():
         _release()
-        before = _held()
         try:
-            result = fit(x, k)
-            row = {"megabytes": (_held() - before) / 1e6, "seconds": seconds(partial(fit, x, k))}
+            with _Peak() as peak:
+                result = fit(x, k)
+            row = {"megabytes": peak.megabytes(), "seconds": seconds(partial(fit, x, k))}
             _release()
             row["errors"] = errors(*result)
         except Exception as error:

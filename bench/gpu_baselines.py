@@ -7,6 +7,7 @@ from typing import Any
 
 import cupy
 import numpy as np
+import torch
 
 from .peers import estimator
 
@@ -22,8 +23,6 @@ def _eigh_method(xp: Any, x: Any, k: int) -> Any:
 
 
 def _tensor(x: Any) -> Any:
-    import torch
-
     return torch.as_tensor(x, device="cuda")
 
 
@@ -32,14 +31,10 @@ def cupy_eigh(x: Any, k: int) -> Any:
 
 
 def torch_eigh(x: Any, k: int) -> Any:
-    import torch
-
     return _eigh_method(torch, _tensor(x), k)
 
 
 def torch_lowrank(x: Any, k: int) -> Any:
-    import torch
-
     _, singular, axes = torch.pca_lowrank(_tensor(x), k + 10)
     return singular[:k] ** 2 / (len(x) - 1), axes[:, :k].T
 
@@ -73,8 +68,7 @@ def contenders(x: Any) -> dict[str, Callable[[Any, int], Any]]:
     table: dict[str, Any] = {"fastpca": partial(estimator, "fastpca")}
     if not hasattr(x, "indptr"):
         table |= {"CuPy eigh": cupy_eigh, "scikit-learn on CuPy": sklearn_on_cupy}
-        if find_spec("torch"):
-            table |= {"PyTorch eigh": torch_eigh, "torch.pca_lowrank": torch_lowrank}
+        table |= {"PyTorch eigh": torch_eigh, "torch.pca_lowrank": torch_lowrank}
     if not isinstance(x, np.ndarray):
         table["cupyx svds"] = svds
     if find_spec("cuml"):

@@ -33,7 +33,9 @@ class Contract(NamedTuple):
         """Whether it holds without the floor, as whitening and the rank need, where float64 can."""
         if self.tol >= self.default_tol:
             return self.holds(spectrum, top, RESOLUTION)
-        return self.holds(spectrum, top) & self._replace(tol=self.default_tol).resolves(spectrum, top)
+        return self.holds(spectrum, top) & self._replace(tol=self.default_tol).resolves(
+            spectrum, top
+        )
 
 
 def deepen(
@@ -54,7 +56,8 @@ def deepen(
         head = solve(operator, replace(request, count=count, share=None, tol=0.0))
     share = None if request.share is None else request.share - values[:count].sum()
     request = replace(request, count=request.count - count, share=share, top=top)
-    remainder = Deflated(operator, head.vectors[:count])
+    leading = operator.backend.xp.asarray(head.vectors[:count])
+    remainder = Deflated(operator, leading)
     tail = deepen(solve, remainder, request, contract, solve(remainder, request))
     rest = tail.rest
     if rest is None and remainder.written is not None:
@@ -63,9 +66,7 @@ def deepen(
         np.concatenate([getattr(head, name)[:count], getattr(tail, name)])
         for name in ("values", "residuals", "errors", "noise")
     )
-    vectors = operator.backend.xp.concatenate(
-        [head.vectors[:count], remainder.to_parent(tail.vectors)]
-    )
+    vectors = operator.backend.xp.concatenate([leading, remainder.to_parent(tail.vectors)])
     errors[count:] = np.maximum(errors[count:], allowance(tail.values, 0, RESOLUTION, top))
     values = np.minimum.accumulate(values)  # a tie across the cut may round either way
     iterations, exhausted = spectrum.iterations + tail.iterations, head.exhausted or tail.exhausted

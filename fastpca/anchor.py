@@ -69,7 +69,9 @@ def rescanned(z: Centred, backend: Backend) -> Centred:
     largest = np.zeros(z.shape[1])
     for span in spans(z.shape[0], backend.slab_rows(z.shape[1])):
         slab = to_host(backend.explicit(z.rows(span)))
-        largest = np.maximum(largest, abs(slab.toarray() if z.sparse else slab).max(axis=0))
+        largest = np.maximum(
+            largest, abs(slab.toarray() if hasattr(slab, "toarray") else slab).max(axis=0)
+        )
     if not np.isfinite(largest).all():
         raise ValueError(
             f"Column {np.argmax(largest)} spans more than float64 can hold. Rescale it."

@@ -41,6 +41,7 @@ def assemble(
     d, dtype, values = len(columns.mean), result_dtype(origin.dtype), spectrum.values
     contract, rows, weight = Contract.of(dtype, settings.tol), origin.rows, origin.weight
     divisor = 1.0 if origin.given or weight is None else weight - settings.ddof
+    name, backend = backend.name, backend.holding(spectrum.vectors)
     rounding = _storage_rounding(columns, origin, divisor)
     null = _null(spectrum, columns, backend, rounding)
     count = settings.most_components(rows, d)
@@ -61,7 +62,11 @@ def assemble(
         rest = 0.0
 
     def padded(kept: np.ndarray, filler: float) -> np.ndarray:
-        return kept[:found] if found == count else np.pad(kept, (0, count - found), constant_values=filler)
+        return (
+            kept[:found]
+            if found == count
+            else np.pad(kept, (0, count - found), constant_values=filler)
+        )
 
     def deviation(squares: np.ndarray) -> np.ndarray:
         return np.sqrt(squares / divisor) * columns.magnitude
@@ -74,7 +79,7 @@ def assemble(
     null = padded(null, True)
     report = FitReport(
         solver,
-        backend.name,
+        name,
         passes,
         padded(residuals, 0),
         int(np.sum(~null)),

@@ -24,10 +24,14 @@ class Columns(NamedTuple):
         varies, unit = moments.squares > 0, moments.unit
         deviations, magnitude = None, 1.0
         if scale:
-            deviations = np.where(varies, np.sqrt(moments.squares / (moments.weight - ddof)) / unit, 1.0)
+            deviations = np.where(
+                varies, np.sqrt(moments.squares / (moments.weight - ddof)) / unit, 1.0
+            )
             multiplier = 1 / deviations
         else:
-            magnitude = 1 / min(unit[varies].tolist(), default=1.0) if np.count_nonzero(unit != 1) else 1.0
+            magnitude = (
+                1 / min(unit[varies].tolist(), default=1.0) if np.count_nonzero(unit != 1) else 1.0
+            )
             multiplier = np.full(len(unit), 1 / magnitude)
         ratio = varies * multiplier / unit
         mean, squares = moments.origin + moments.offset, moments.squares * ratio * ratio
@@ -37,7 +41,7 @@ class Columns(NamedTuple):
         """Drop the constant columns."""
         if len(self.varying) == len(self.mean):
             return vectors
-        return vectors.take(backend.xp.asarray(self.varying), axis=1)
+        return vectors.take(backend.holding(vectors).xp.asarray(self.varying), axis=1)
 
     def expand(self, vectors: Array, backend: Backend) -> Array:
         """Put the constant columns back, as zeros."""

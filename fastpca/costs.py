@@ -27,6 +27,11 @@ def eigh_seconds(size: int, count: int, rates: tuple[float, ...] = HOST_EIGH) ->
     return share * size * (rates[0] + size * (rates[1] + size * rates[2]))
 
 
+def lanczos_steps(count: int, width: int) -> float:
+    """Fitted to spectra that decay as 1 / i. Noise takes two to four times as many."""
+    return 4 + 3.5 * (count / width) ** 0.5 + 2.2 * count / width
+
+
 class Costs(NamedTuple):
     """What it costs a backend to work with a matrix, whose solution lies along its columns."""
 
@@ -50,10 +55,16 @@ class Costs(NamedTuple):
         return self.fetch + self.values * max(self.stored_bytes, 4) / self.speeds.read
 
     def covariance(self) -> float:
+        tidy = (
+            100 * self.columns**2 / self.speeds.read
+        )  # clearing, mirroring and centring the result
         if self.density is not None and self.speeds.sparse_pairs:
-            return self.read() + self.values**2 / self.rows / 2 / self.speeds.sparse_pairs
+            pairs = self.values * (
+                self.values / self.rows / 2 + 12
+            )  # short rows are mostly overhead
+            return tidy + self.read() + pairs / self.speeds.sparse_pairs
         rate = self.speeds.products[1 if self.stored_bytes == 1 else self.product_bytes]
-        return self._replace(density=None).read() + self.rows * self.columns**2 / 2 / rate
+        return tidy + self._replace(density=None).read() + self.rows * self.columns**2 / 2 / rate
 
     def lanczos_step(self, width: int, basis: int) -> float:
         """One product with `width` vectors, and their orthogonalisation against a basis."""
@@ -75,8 +86,8 @@ class Costs(NamedTuple):
         """Seconds for `count` eigenpairs of a spectrum that decays, and the best block width."""
 
         def seconds(width: int) -> float:
-            steps = 5 + (2 * count + 32) / width
-            basis = int(steps * width)
+            steps = lanczos_steps(count, width)
+            basis = min(int(steps * width), self.columns)
             return steps * self.lanczos_step(width, basis // 2) + 2 * eigh_seconds(
                 basis, basis, self.speeds.eigh
             )

@@ -18,7 +18,7 @@ def dispatch(
     """The job's result, and why it did not run on the GPU if that was the first choice."""
 
     def run(backend: Backend) -> T:
-        with backend.active(source.device):
+        with backend.active(source.device, min(source.rows or source.columns, source.columns)):
             stays = not fitting and source.device is None
             return job(source if stays else source.placed(backend), backend)
 
@@ -62,7 +62,12 @@ def _gpu_pays(source: Source, settings: Settings) -> bool:
 
 
 def apply(
-    function: Callable[[Block, Backend], Array], source: Source, width: int, backend: str = "auto", n_threads: int | None = None, memory_limit: int | str | None = None
+    function: Callable[[Block, Backend], Array],
+    source: Source,
+    width: int,
+    backend: str = "auto",
+    n_threads: int | None = None,
+    memory_limit: int | str | None = None,
 ) -> Any:
     """Stack function's `width` columns for every block, in the caller's kind of array."""
 
@@ -71,4 +76,6 @@ def apply(
 
     if backend == "auto" and source.rows == 1 and source.device is None:
         return job(source, _ONE_ROW)
-    return dispatch(job, source, Settings(backend=backend, n_threads=n_threads, memory_limit=memory_limit))[0]
+    return dispatch(
+        job, source, Settings(backend=backend, n_threads=n_threads, memory_limit=memory_limit)
+    )[0]

@@ -37,7 +37,14 @@ def request_for(settings: Settings, dtype: np.dtype, count: int, total: float) -
     share = settings.fraction and settings.fraction * total
     fixed = None if settings.iterated_power == "auto" else settings.iterated_power
     return Request(
-        count, tol, cache(settings.rng), share, 0.0, settings.max_iter, settings.n_oversamples, fixed
+        count,
+        tol,
+        cache(settings.rng),
+        share,
+        0.0,
+        settings.max_iter,
+        settings.n_oversamples,
+        fixed,
     )
 
 

@@ -26,7 +26,7 @@ class Moments:
     unit: np.ndarray
     squares: np.ndarray  # about the mean
     summed: np.ndarray  # the squares as they were accumulated, about each block's shift
-    error: np.ndarray  # what rounding added to the diagonal of the scatter matrix
+    error: np.ndarray  # see `Backend.errors`
     shifted: np.ndarray  # columns that may be shifted: all, unless they have implicit zeros
     scatter: Array | None
 
@@ -38,11 +38,12 @@ class Moments:
         with np.errstate(all="ignore"):
             z = anchored(block, backend, center, dtype)
             for retry in False, True:
-                scatter, (sums, summed) = (
-                    backend.scatter(z) if product else (None, backend.moments(z))
-                )
+                scatter, measured = backend.scatter(z) if product else (None, backend.moments(z))
+                sums, summed = measured[:2]
                 error = (
-                    np.zeros_like(sums) if scatter is None else backend.diagonal(scatter) - summed
+                    np.zeros((2, len(sums)))
+                    if scatter is None
+                    else backend.errors(scatter, measured)
                 )
                 vanished = (summed < UNDERFLOW) & ((sums != 0) | (summed > 0))
                 if retry or (np.isfinite(summed + error).all() and not vanished.any()):

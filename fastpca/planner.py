@@ -17,7 +17,8 @@ SMALL_WORK = 2e8  # and the products of their covariance
 SMALL_SPARSE_JOB = 1 << 15  # SciPy's sparse products are slower
 GPU_WORTHWHILE = 0.5  # seconds on the CPU, under which starting CUDA is not repaid
 BUS = 2e10  # bytes a second from host memory to a GPU
-TRY_LANCZOS = 0.7  # Lanczos is tried if it should take this share of the direct method's time
+TRY_LANCZOS = 0.8  # Lanczos is tried if it should take this share of the direct method's time
+TRANSPOSE_SECONDS = 1e-8  # for each value of a sparse matrix
 MARGIN = 64 << 20  # bytes that any method may use
 
 
@@ -82,6 +83,8 @@ def plan(source: Source, backend: Backend, settings: Settings) -> Plan:
         min(capacity(count, width), side.columns) + 2 * count
     )
     direct_seconds = side.covariance() + side.eigenpairs(count)
+    if transposed and costs.density is not None:
+        direct_seconds += costs.values * TRANSPOSE_SECONDS
     needs = {
         direct: direct_bytes,
         "full": answer + 80 * side.columns**2,
@@ -92,6 +95,8 @@ def plan(source: Source, backend: Backend, settings: Settings) -> Plan:
         return Plan(named, transposed, direct_seconds if named in needs else lanczos_seconds)
     if not fits(direct_bytes, backend):
         return Plan("lanczos", transposed, lanczos_seconds)
+    if settings.fraction:  # a few passes show whether a few components will do
+        lanczos_seconds = min(lanczos_seconds, 1.5 * side.lanczos(8)[0])
     if lanczos_seconds < TRY_LANCZOS * direct_seconds and fits(lanczos_bytes, backend):
         return Plan("lanczos", transposed, lanczos_seconds, direct_seconds, direct)
     return Plan(direct, transposed, direct_seconds)

@@ -77,7 +77,7 @@ class Pointer:
 
 
 class Device(nullcontext):
-    id = 0
+    id, compute_capability = 0, "75"  # before the matrix instruction, which a host cannot run
     attributes = dict(MultiProcessorCount=132, SingleToDoublePrecisionPerfRatio=2)  # noqa: C408, RUF012
 
 
@@ -219,11 +219,16 @@ def _module(name, like=None, **members):
     return module
 
 
-_runtime = SimpleNamespace(getDeviceCount=lambda: 1, memGetInfo=lambda: (card.free, card.free))
+_runtime = SimpleNamespace(
+    getDeviceCount=lambda: 1,
+    pointerGetAttributes=lambda _: SimpleNamespace(type=0),
+    memGetInfo=lambda: (card.free, card.free),
+)
 _cuda = SimpleNamespace(
     runtime=_runtime,
     Device=Device,
-    Stream=Stream, Event=Stream,
+    Stream=Stream,
+    Event=Stream,
     get_current_stream=Stream,
     alloc_pinned_memory=bytearray,
     device=SimpleNamespace(get_cublas_handle=int),

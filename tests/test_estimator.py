@@ -154,8 +154,8 @@ def test_an_integer_iterated_power_is_obeyed():
 
 
 def test_auto_leaves_a_method_that_converges_slowly():
-    x = np.random.default_rng(0).standard_normal((6000, 2000), "f4")
-    report = PCA(4, n_threads=2).fit(x).fit_report_
+    x = np.random.default_rng(0).standard_normal((9000, 2400), "f4")
+    report = PCA(12, n_threads=2).fit(x).fit_report_
     assert report.converged and report.solver == "covariance_eigh"
     assert "lanczos was converging slowly" in report.notes[0]
 

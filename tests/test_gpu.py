@@ -74,9 +74,12 @@ TENSOR_CORE_CASES = {
     "two values": lambda: np.where(X > 0.5, 0.7, 0.1).astype("f4"),
     "heavy tails": lambda: X**7,
     "growing": lambda: X * np.geomspace(1e-6, 1, len(X), dtype="f4")[:, None],
+    "64 columns": lambda: X[:, :64].copy(),
+    "a few columns of a view": lambda: X[7:, 3:54],
+    "narrow and far from zero": lambda: (X[:, :57] + 300).astype("f2"),
     "wide": lambda: X.T,
     "several bands": lambda: decaying(8200, 700, "f2"),
-    "sparse": lambda: sparse_counts(9000, 50, "f4"),
+    "sparse": lambda: sparse_counts(90_000, 50, "f4"),
 }
 
 
@@ -86,6 +89,7 @@ def test_tensor_core_products(case, k):
     x = TENSOR_CORE_CASES[case]()
     first, second = (PCA(k, backend="cupy").fit(x) for _ in range(2))
     assert_contract(first, x)
+    assert k > 3 or case in ("heavy tails", "growing") or not first.fit_report_.notes
     assert np.array_equal(first.components_, second.components_)
 
 
@@ -136,6 +140,14 @@ def test_torch_tensors_on_their_own_stream(hardware, dtype):
         stored = x.detach().double().cpu().numpy()
         assert_contract(pca, stored)
         assert_scores(pca, stored, scores.cpu().numpy())
+
+
+def test_pinned_input(hardware):
+    import cupyx
+
+    x = cupyx.empty_like_pinned(X)
+    x[:] = X
+    assert_contract(PCA(3, backend="cupy", memory_limit="3MB").fit(x), X)
 
 
 def test_cupy_stream(cupy, hardware):

@@ -1,5 +1,6 @@
 """The Numba backend: threaded SIMD kernels."""
 
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,8 @@ from fastpca_kernels.simd import VECTOR_BYTES
 
 from ..costs import HOST_EIGH, Speeds
 from .reference import Backend
+
+THREADED_LAPACK = 1000  # smaller matrices gain less from BLAS threads than their spinning costs
 
 
 class NumbaBackend(Backend):
@@ -22,7 +25,10 @@ class NumbaBackend(Backend):
         single = 1.6e9 * VECTOR_BYTES * cores
         products = {1: 2 * single, 4: single, 8: single / 2}
         read = min(8e9 * cores, 2e11)
-        return Speeds(products, products, read, 1.8e9 * cores, 1e10 * cores, HOST_EIGH, 4e-4)
+        return Speeds(products, products, read, 1.8e9 * cores, 1e10 * cores, HOST_EIGH, 2.5e-4)
+
+    def active(self, device: Any = None, side: int = 0) -> AbstractContextManager[Any]:
+        return self.interleaved() if side < THREADED_LAPACK else super().active()
 
     def moments(self, z: Centred) -> np.ndarray:
         if z.sparse:
@@ -30,12 +36,11 @@ class NumbaBackend(Backend):
         return dense.scatter(z, self.n_threads, product=False)[1]
 
     def scatter(self, z: Centred) -> tuple[np.ndarray, np.ndarray]:
-        if not z.sparse:
-            return dense.scatter(z, self.n_threads)
-        if z.transposed:
+        if z.sparse and z.transposed:
             n = z.shape[1]
             z = Centred(self.explicit(z).tocsr(), np.zeros(n), np.ones(n), None, np.float64)
-        return sparse.scatter(z, self.n_threads), self.moments(z)
+        matrix, moments = (sparse if z.sparse else dense).scatter(z, self.n_threads)
+        return matrix, np.array([*moments, 0 * moments[0]])
 
     def project(self, z: Centred, v: np.ndarray, offset: np.ndarray, dtype: Any) -> np.ndarray:
         if z.sparse and z.transposed:

@@ -11,7 +11,7 @@ import numpy as np
 
 from fastpca_kernels.centred import Centred
 from fastpca_kernels.cuda import dense, sparse
-from fastpca_kernels.cuda.launch import gemm
+from fastpca_kernels.cuda.launch import attributes, gemm
 
 from ..costs import Speeds
 from .reference import Array, Backend, on_device, spans, to_host
@@ -20,7 +20,17 @@ from .transfer import upload
 SLAB_BYTES = 1 << 30  # enough work to hide the launches
 RESIDENT_SHARE = 0.6  # of the memory, that uploaded data may take
 TENSOR_CORE_ROWS = 8192  # fewer rows do not average out float16's rounding, and cost little anyway
-HOST_EIGH_SIZE = 140  # below this, LAPACK on one core beats cuSOLVER
+HOST_EIGH_SIZE = 140  # below this, one core finishes a matrix sooner than launches and cuSOLVER
+
+
+def _speeds(device: int) -> Speeds:
+    """An H100's, scaled to a card's size and float64 rate."""
+    card = attributes(device)
+    size = card["MultiProcessorCount"] / 132
+    double = 2.4e13 * size * min(1, 2 / card["SingleToDoublePrecisionPerfRatio"])
+    products, thin = {1: double, 4: 2e14 * size, 8: double}, {4: double / 4, 8: double / 4}
+    eigh = 9e-6, 1e-9, 26 / double, 1
+    return Speeds(products, thin, 8e11 * size, None, 3e11 * size, eigh, 1e-3)
 
 
 class CupyBackend(Backend):
@@ -45,25 +55,13 @@ class CupyBackend(Backend):
     def slab_bytes(self) -> int:  # type: ignore[override]
         return min(SLAB_BYTES, self.memory // 16)
 
-    @cached_property
+    @property
     def speeds(self) -> Speeds:
-        """An H100's, scaled to this card's size and float64 rate."""
-        card = cupy.cuda.Device().attributes
-        size = card["MultiProcessorCount"] / 132
-        double = 2.4e13 * size * min(1, 2 / card["SingleToDoublePrecisionPerfRatio"])
-        products, thin = {1: double, 4: 2e14 * size, 8: double}, {4: double / 4, 8: double / 4}
-        return Speeds(
-            products,
-            thin,
-            8e11 * size,
-            None,
-            3e11 * size,
-            (9e-6, 1e-9, 2.4e13 / double * 1.1e-12, 1), 1.2e-3,
-        )
+        return _speeds(cupy.cuda.Device().id)
 
     @contextmanager
-    def active(self, device: Any = None) -> Iterator[None]:
-        with device or cupy.cuda.Device(), cupyx.errstate(linalg="raise"):
+    def active(self, device: Any = None, side: int = 0) -> Iterator[None]:
+        with device or cupy.cuda.Device(), cupyx.errstate(linalg="raise"), self.interleaved():
             yield
 
     def place(self, x: Any) -> Any:
@@ -74,6 +72,9 @@ class CupyBackend(Backend):
             fits = 12 * x.nnz <= RESIDENT_SHARE * self.memory and x.nnz < 2**31
             return self._upload_sparse(x) if fits else x
         return self._upload(x) if x.nbytes <= RESIDENT_SHARE * self.memory else x
+
+    def holding(self, array: Array) -> Backend:
+        return self if on_device(array) else Backend(1, None)
 
     def _upload(self, x: np.ndarray) -> Array:
         memory = cupy.empty(x.nbytes, np.uint8).data
@@ -102,9 +103,7 @@ class CupyBackend(Backend):
         """Rows of z, dense and on the device, few enough to write out with this item size."""
         host, width = not on_device(z.x), z.shape[1]
         itemsize = max(itemsize, z.x.dtype.itemsize) if host or z.sparse else itemsize
-        step = max(
-            1, self.slab_bytes // (width * itemsize)
-        )
+        step = max(1, self.slab_bytes // (width * itemsize))
         cuts = list(spans(z.shape[0], step))
         if z.sparse:
             for span in cuts:
@@ -119,7 +118,9 @@ class CupyBackend(Backend):
                     ),
                 )
         elif host:
-            for values, span in zip(self._stream([z.rows(span).x for span in cuts]), cuts, strict=True):
+            for values, span in zip(
+                self._stream([z.rows(span).x for span in cuts]), cuts, strict=True
+            ):
                 yield span, z.rows(span)._replace(x=values)
         else:
             yield from ((span, z.rows(span)) for span in cuts)
@@ -150,16 +151,33 @@ class CupyBackend(Backend):
     def moments(self, z: Centred) -> np.ndarray:
         if z.sparse:
             return to_host(sum(sparse.moments(part) for _, part in self._sparse_parts(z)))
-        return self._accumulate(z, None).moments()
+        return self._accumulate(z, None).moments()[:2]
 
     def scatter(self, z: Centred) -> tuple[Array, np.ndarray]:
-        narrow = z.dtype == np.float32 and z.shape[0] >= TENSOR_CORE_ROWS
-        total = self._accumulate(z, np.float16 if narrow else np.float64)
-        return total.scatter(), total.moments()
+        narrow = (
+            z.dtype == np.float32
+            and z.shape[0] >= TENSOR_CORE_ROWS
+            and not (z.sparse and z.transposed)
+        )
+        if not (narrow and z.sparse):
+            total = self._accumulate(z, np.float16 if narrow else np.float64)
+            matrix = total.scatter()
+            return matrix if len(matrix) >= HOST_EIGH_SIZE else to_host(matrix), total.moments()
+        # Dense slabs can shift their zeros too, which float16 needs. The mean goes back in float64.
+        sums, squares = self.moments(z)
+        weight = z.shape[0] if z.roots is None else z.roots @ z.roots
+        mean = sums / weight
+        total = self._accumulate(z._replace(shift=z.shift + mean / z.scale), np.float16)
+        matrix, (_, centred, drift) = total.scatter(), total.moments()
+        self.subtract_outer(matrix, -sums, mean)
+        return matrix, np.array([sums, np.where(squares > 0, centred + sums * mean, 0), drift])
 
     def _accumulate(self, z: Centred, dtype: Any) -> dense.Accumulator:
-        total = dense.Accumulator(z.shape, dtype)
-        for _, part in self._dense_parts(z, 8 if dtype == np.float64 else 2):
+        total = dense.Accumulator(z, dtype)
+        whole = total.fused and on_device(z.x)  # it needs no scratch memory
+        for _, part in (
+            [(None, z)] if whole else self._dense_parts(z, 8 if dtype == np.float64 else 2)
+        ):
             total.add(part)
         return total
 
@@ -191,19 +209,12 @@ class CupyBackend(Backend):
             sparse.multiply(part.T, sparse.multiply(part, v)) for _, part in self._sparse_parts(z)
         )
 
-    def small_eigh(self, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        if len(matrix) < HOST_EIGH_SIZE:
-            return super().small_eigh(matrix)
-        values, vectors = cupy.linalg.eigh(cupy.asarray(matrix))
-        return to_host(values), to_host(vectors)
-
     def row_squares(self, matrix: Array) -> Array:
         return (matrix * matrix) @ cupy.ones(matrix.shape[1])
 
     def eigh(self, matrix: Array, count: int) -> tuple[np.ndarray, Array]:
         if len(matrix) < HOST_EIGH_SIZE:
-            with self.interleaved():
-                values, vectors = super().eigh(to_host(matrix), count)
+            values, vectors = super().eigh(to_host(matrix), count)
             return values, cupy.asarray(np.ascontiguousarray(vectors[:count]))
         values, vectors = cupy.linalg.eigh(matrix)
         return to_host(values)[::-1], vectors.T[::-1]

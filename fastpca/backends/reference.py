@@ -57,8 +57,8 @@ class Backend:
         thin = dict.fromkeys((4, 8), 1e10 * self.n_threads)
         return Speeds(products, thin, 4e9, 1e8, 2e9, HOST_EIGH, 2e-4)
 
-    def active(self, device: Any = None) -> AbstractContextManager[Any]:
-        """The context that every call runs in, given the device that holds the data."""
+    def active(self, device: Any = None, side: int = 0) -> AbstractContextManager[Any]:
+        """The context of a job, given the device that holds its data and its smaller dimension."""
         return blas_threads(self.n_threads)
 
     def interleaved(self) -> AbstractContextManager[None]:
@@ -72,6 +72,10 @@ class Backend:
         """The matrix, where this backend reads it fastest."""
         return to_host(x)
 
+    def holding(self, array: Array) -> "Backend":
+        """The backend to go on with an array. `scatter` may have left a small one on the host."""
+        return self
+
     def slab_rows(self, width: int) -> int:
         return max(1, self.slab_bytes // (8 * max(1, width)))
 
@@ -83,7 +87,11 @@ class Backend:
             if z.roots is not None:
                 values.data *= np.repeat(z.roots, np.diff(values.indptr))
         else:
-            values = np.subtract(z.x, z.shift, dtype=np.float64) if np.count_nonzero(z.shift) else z.x.astype(np.float64)
+            values = (
+                np.subtract(z.x, z.shift, dtype=np.float64)
+                if np.count_nonzero(z.shift)
+                else z.x.astype(np.float64)
+            )
             if np.count_nonzero(z.scale != 1):
                 values *= z.scale
             if z.roots is not None:
@@ -107,16 +115,21 @@ class Backend:
         total = np.zeros((2, z.shape[1]))
         for span, slab in self.slabs(z, 1):
             total[0] += _roots(z, span) @ slab
-            total[1] += np.ravel(slab.power(2).sum(axis=0)) if z.sparse else self.row_squares(slab.T)
+            total[1] += (
+                np.ravel(slab.power(2).sum(axis=0)) if z.sparse else self.row_squares(slab.T)
+            )
         return total
 
     def scatter(self, z: Centred) -> tuple[Array, np.ndarray]:
-        """z.T @ z, and `moments(z)`. The squares are exact enough to show the product's error."""
+        """z.T @ z, and `moments(z)` with a third row: what rounding z added to its squares.
+
+        The squares are exact enough to show the error on the product's diagonal.
+        """
         total, sums = np.zeros((z.shape[1],) * 2), np.zeros(z.shape[1])
         for span, slab in self.slabs(z, min(2 * len(total), 1024)):
             total += (slab.T @ slab).toarray() if z.sparse else slab.T @ slab
             sums += _roots(z, span) @ slab
-        return total, np.array([sums, total.diagonal()])
+        return total, np.array([sums, total.diagonal(), 0 * sums])
 
     def project(self, z: Centred, v: Array, offset: np.ndarray, dtype: Any) -> Array:
         """z @ v + offset, on the side of the bus where z lives."""
@@ -144,15 +157,15 @@ class Backend:
         if size > 40 and count < size // 6:  # past a sixth, divide and conquer wins
             from scipy.linalg.lapack import dsyevr
 
-            values, vectors, found, _, failed = dsyevr(matrix.T, range="I", il=size - count + 1, iu=size, lwork=70 * size)
+            # SciPy has a BLAS of its own, whose threads would spin against NumPy's.
+            with blas_threads(1) if size < 1000 else nullcontext():
+                values, vectors, found, _, failed = dsyevr(
+                    matrix.T, range="I", il=size - count + 1, iu=size, lwork=70 * size
+                )
             if found == count and not failed:  # it may find too few in a tight cluster
                 return values[:count][::-1], vectors.T[::-1]
         values, vectors = np.linalg.eigh(matrix)
         return values[::-1], vectors.T[::-1]
-
-    def small_eigh(self, matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """`numpy.linalg.eigh`, from the host to the host."""
-        return np.linalg.eigh(matrix)
 
     def row_squares(self, matrix: Array) -> Array:
         return np.einsum("ij,ij->i", matrix, matrix)
@@ -160,15 +173,26 @@ class Backend:
     def diagonal(self, matrix: Array) -> np.ndarray:
         return to_host(matrix.diagonal())
 
+    def errors(self, matrix: Array, moments: np.ndarray) -> np.ndarray:
+        """Two rows of errors, as the diagonal of a `scatter` shows them.
+
+        The first is from rounding sums, and scales with an entry. The second is what an entry
+        gets whatever its size: from rounding operands, or else from partial sums, which in 256
+        or more mixed signs are a sixteenth of what they are in squares.
+        """
+        summing = self.diagonal(matrix) - moments[1] - moments[2]
+        return np.array([summing, np.where(moments[2], moments[2], summing / 16)])
+
     def subtract_outer(self, matrix: Array, left: np.ndarray, right: np.ndarray) -> None:
         """matrix -= outer(left, right), with no temporary of its size."""
-        left, right = self.xp.asarray(left), self.xp.asarray(right)
-        for span in spans(len(matrix), self.slab_rows(4 * len(right))):
+        backend = self.holding(matrix)
+        left, right = backend.xp.asarray(left), backend.xp.asarray(right)
+        for span in spans(len(matrix), backend.slab_rows(4 * len(right))):
             matrix[span] -= left[span, None] * right
 
     def rescale(self, matrix: Array, factors: np.ndarray) -> None:
         """Multiply the rows and the columns of a square matrix by factors."""
         if (factors != 1).any():
-            factors = self.xp.asarray(factors)
+            factors = self.holding(matrix).xp.asarray(factors)
             matrix *= factors
             matrix *= factors[:, None]

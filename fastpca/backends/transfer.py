@@ -8,8 +8,9 @@ import numpy as np
 
 from fastpca_kernels.threads import run, split
 
-PIECE_BYTES = 4 << 20  # a pinned buffer that is still in cache when the bus reads it
-COPIERS = 8  # one core fills pinned memory at about a sixth of the bus's rate
+PIECE_BYTES = 16 << 20  # with smaller pinned buffers, the threads queue for the GIL
+PINNED = 1  # cudaMemoryTypeHost
+COPIERS = 16  # one core fills pinned memory at about a twelfth of the bus's rate
 
 
 def upload(x: np.ndarray, memory: Any, free: Any, n_threads: int) -> Any:
@@ -22,11 +23,23 @@ def upload(x: np.ndarray, memory: Any, free: Any, n_threads: int) -> Any:
         return upload(x.T, memory, free, n_threads).T
     device = cupy.cuda.Device()
     pieces = list(_pieces(x))
+    if (
+        x.flags.c_contiguous
+        and cupy.cuda.runtime.pointerGetAttributes(x.ctypes.data).type == PINNED
+    ):
+        bus = cupy.cuda.Stream(non_blocking=True)
+        bus.wait_event(free)
+        memory.copy_from_host_async(x.ctypes.data, x.nbytes, bus)
+        bus.synchronize()
+        return cupy.ndarray(x.shape, x.dtype, memory)
 
     def copy(span: tuple[int, int]) -> None:
         with cupy.cuda.Device(device.id):
             bus, size = cupy.cuda.Stream(non_blocking=True), min(PIECE_BYTES, x.nbytes)
-            buffers = [(cupy.cuda.alloc_pinned_memory(size), cupy.cuda.Event(disable_timing=True)) for _ in range(2)]
+            buffers = [
+                (cupy.cuda.alloc_pinned_memory(size), cupy.cuda.Event(disable_timing=True))
+                for _ in range(2)
+            ]
             bus.wait_event(free)
             try:
                 for index, (offset, piece) in enumerate(pieces[slice(*span)]):

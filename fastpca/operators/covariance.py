@@ -13,13 +13,14 @@ FLOAT64_SUMS = 1e-14  # relative error of a long float64 sum, which no diagonal 
 
 
 class Covariance(Operator):
-    """`summed` is the diagonal as it was accumulated, summed exactly, and `error` what it missed."""
+    """`summed` is the diagonal as it was accumulated, summed exactly, and `error` is from `Backend.errors`."""
 
     dtype = np.float64
 
     def __init__(
         self, backend: Backend, matrix: Array, summed: np.ndarray, error: np.ndarray | None = None
     ) -> None:
+        backend = backend.holding(matrix)
         self.backend, self.matrix, self.size, self.summed = backend, matrix, len(matrix), summed
         self.costs = Costs(backend.speeds, 1, self.size, 8, 8).explicit()
         self.error = error
@@ -41,19 +42,24 @@ class Covariance(Operator):
         """The rounding to expect in each eigenvector's residual, and in its eigenvalue.
 
         Entry (j, k) is taken to be off by bias * |C_jk| + spread * sqrt(C_jj C_kk), with signs at
-        random. The diagonal shows how large the two are. Only the columns that a vector loads on
+        random. The diagonal shows both. Only the columns that a vector loads on
         count against it, so a column in small units is not drowned by the others.
         """
         summed, total = self.summed, self.summed.sum()
         in_residual, in_value = FLOAT64_SUMS**2 * total * summed, 2 * FLOAT64_SUMS * summed
         if self.error is not None and (abs(self.error) > FLOAT64_SUMS * summed).any():
-            relative = np.divide(self.error, summed, out=np.zeros(self.size), where=summed > 0)
             margin = 2 + 8 * np.sum((summed / total) ** 2)  # few columns say less than many
-            bias, spread = (
-                margin * np.maximum(abs(part), np.sqrt(np.sum(part**2 * summed) / total))
-                for part in (relative, relative - self.error.sum() / total)
+            relative = np.divide(
+                abs(self.error), summed, out=np.zeros_like(self.error), where=summed > 0
             )
-            in_residual += bias**2 * to_host(self.backend.row_squares(self.matrix)) + spread**2 * total * summed
+            typical = np.sqrt(np.sum(relative**2 * summed, axis=1, keepdims=True) / total)
+            bias, spread = margin * np.maximum(relative, typical)
+            in_residual += (
+                bias**2 * to_host(self.backend.row_squares(self.matrix))
+                + spread**2 * total * summed
+            )
             in_value += (bias + spread) * summed
-        parts = to_host((vectors * vectors) @ self.backend.xp.asarray(np.array([in_residual, in_value]).T))
+        parts = to_host(
+            (vectors * vectors) @ self.backend.xp.asarray(np.array([in_residual, in_value]).T)
+        )
         return np.sqrt(parts[:, 0]), parts[:, 1]

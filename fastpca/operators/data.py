@@ -79,9 +79,11 @@ class Data(Operator):
             varying = self.columns.varying
             matrix = moments.scatter
             if self.size < len(matrix):
-                matrix = self.lower(matrix).take(self.backend.xp.asarray(varying), axis=0)
+                matrix = self.lower(matrix).take(
+                    self.backend.holding(matrix).xp.asarray(varying), axis=0
+                )
             self.written = Covariance(
-                self.backend, matrix, moments.summed[varying], moments.error[varying]
+                self.backend, matrix, moments.summed[varying], moments.error[:, varying]
             )
             moments.scatter = None
         return self.written

@@ -44,9 +44,9 @@ class Transposed(Operator):
 
     def covariance(self) -> Covariance:
         if self.written is None:
-            matrix, (_, summed) = self.fold(lambda piece: piece.backend.scatter(piece.z), max)
-            error = self.backend.diagonal(matrix) - summed
-            self._centre(self._centre(matrix).T)
+            matrix, moments = self.fold(lambda piece: piece.backend.scatter(piece.z), max)
+            summed, error = moments[1], self.backend.errors(matrix, moments)
+            matrix = self._centre(self._centre(self.backend.xp.asarray(matrix)).T).T
             # Centring spreads every row's rounding over the others.
             self.written = Covariance(
                 self.backend, matrix, np.maximum(summed, summed.mean() / self.size), error

@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..backends import Backend, to_host
-from ..costs import eigh_seconds
+from ..backends import Array, Backend, to_host
+from ..costs import eigh_seconds, lanczos_steps
 from ..operators import Operator
-from .basis import extend
+from .basis import extend, norms
 from .problem import Request, Spectrum
 
 MAX_ITER = 5_000
+SMALLEST_GAP = 5e-3  # what the edge of a spectrum of pure noise behaves like
 TIED = 10  # values closer than this many goals cannot be told apart by their residuals
 
 
@@ -38,28 +39,40 @@ def lanczos(operator: Operator, request: Request) -> Spectrum:
 
 class _Ritz(NamedTuple):
     values: np.ndarray
-    mixes: np.ndarray  # columns of coordinates in the basis
+    mixes: Array  # rows of coordinates in the basis
     unfinished: np.ndarray  # the part of the residuals that more steps remove
     rounding: np.ndarray  # the part that they do not, seen as asymmetry
 
     @classmethod
     def of(cls, backend: Backend, projection: np.ndarray, request: Request) -> "_Ritz":
-        square, coupling = np.split(projection, [projection.shape[1]])
-        values, mixes = backend.small_eigh((square + square.T) / 2)
-        values, mixes = values[::-1], mixes[:, ::-1].copy()
-        wanted = mixes[:, : request.needed(values)]
-        parts = coupling @ wanted, (square - square.T) @ wanted / 2
-        return cls(values, mixes, *(np.linalg.norm(part, axis=0) for part in parts))
-
-    def steps_left(self, goal: np.ndarray, width: int) -> float:
-        """By Chebyshev's rate. Early Ritz values overstate the gaps, so it errs on the short side."""
-        late = np.flatnonzero(self.unfinished > goal)
-        beyond = self.values[np.minimum(late + width, len(self.values) - 1)]
-        gaps = (self.values[late] - beyond) / np.maximum(
-            beyond, 1e-3 * abs(self.values[late]) + 1e-300
+        known, projection = projection.shape[1], backend.xp.asarray(projection)
+        square, coupling = projection[:known], projection[known:]
+        values, mixes = backend.eigh((square + square.T) / 2, known)
+        mixes = backend.xp.ascontiguousarray(mixes)
+        wanted = mixes[: request.needed(values)]
+        return cls(
+            values, mixes, norms(wanted @ coupling.T), norms(wanted @ (square - square.T)) / 2
         )
-        rates = np.arccosh(1 + 2 * np.maximum(gaps, 1e-6))
+
+    def ranks(self, width: int, size: int) -> np.ndarray:
+        """Where each Ritz value stands in the whole spectrum, before any restart.
+
+        Its share of the random first block says how many eigenvalues it stands for (Gauss quadrature).
+        """
+        return np.cumsum(np.maximum(1, size * norms(self.mixes[:, :width]) ** 2 / width))
+
+    def steps_left(self, goal: np.ndarray, width: int, ranks: np.ndarray) -> float:
+        """By Chebyshev's rate, from the gap to the first eigenvalue that the block does not cover."""
+        late = np.flatnonzero(self.unfinished > goal)
+        values, beyond = (np.interp(late + 1 + skip, ranks, self.values) for skip in (0, width))
+        gaps = (values - beyond) / np.maximum(beyond, 1e-3 * abs(values) + 1e-300)
+        rates = np.arccosh(1 + 2 * np.maximum(gaps, SMALLEST_GAP))
         return float(np.max(np.log(self.unfinished[late] / goal[late]) / rates, initial=0))
+
+    def likely_count(self, request: Request, ranks: np.ndarray) -> int:
+        """How many eigenvalues will reach the share, if the spectrum runs straight between these."""
+        spectrum = np.interp(np.arange(1, request.count + 1), ranks, self.values)
+        return request.needed(spectrum)
 
 
 def _iterate(operator: Operator, request: Request, width: int) -> Spectrum:
@@ -82,7 +95,8 @@ def _iterate(operator: Operator, request: Request, width: int) -> Spectrum:
             room = min(capacity(2 * count if request.share else count, width), size) + 2 * width
             basis, old = xp.empty((max(room, filled + 2 * width), size)), basis
             basis[:filled] = old[:filled]
-            projection = np.pad(projection, (0, len(basis) - len(projection)))
+            projection, earlier = np.zeros((len(basis),) * 2), projection
+            projection[:filled, :filled] = earlier[:filled, :filled]
             del old
         if not step:
             basis[:width], filled = block, width
@@ -109,21 +123,26 @@ def _iterate(operator: Operator, request: Request, width: int) -> Spectrum:
             eigh_seconds(known, known, backend.speeds.eigh),
         )
         values = ritz.values[:count]
-        left = ritz.steps_left(np.maximum(request.goal(values), ritz.rounding / 3) + 1e-300, width)
-        if count > known:
-            left = max(left, 1.0)
-        hopeless = (
-            min(left, known / width if request.share else math.inf) * seconds > request.patience
-            or spent > 2 * request.patience
+        ranks = ritz.ranks(width, size) if known == step * width else np.arange(1, known + 1)
+        left = ritz.steps_left(
+            np.maximum(request.goal(values), ritz.rounding / 3) + 1e-300, width, ranks
         )
+        remaining = left * seconds
+        if count > known:  # the share is not reached yet
+            likely = ritz.likely_count(request, ranks)
+            left, remaining = (
+                max(1, lanczos_steps(likely, width) - step),
+                operator.costs.lanczos(likely)[0] - spent,
+            )
+        hopeless = (remaining > request.patience and step > 1) or spent > 2 * request.patience
         if not left or hopeless or (last and count <= known):
-            vectors = backend.matmul(basis[:known].T, xp.asarray(ritz.mixes[:, :count])).T
+            vectors = backend.matmul(basis[:known].T, ritz.mixes[:count].T).T
             return Spectrum.of(
                 operator, values, vectors, np.hypot(ritz.unfinished, ritz.rounding), step, left > 0
             )
         if crowded and known >= capacity(count, width) - width:
             kept = (count + known) // 2 - width
-            mixes = ritz.mixes[:, :kept]
+            mixes = to_host(ritz.mixes[:kept]).T
             restarted = (
                 np.vstack([mixes.T @ projection[:known, :known], projection[known:filled, :known]])
                 @ mixes
@@ -134,7 +153,7 @@ def _iterate(operator: Operator, request: Request, width: int) -> Spectrum:
             projection[:] = 0
             projection[:filled, :known] = restarted
         # Look again when it may be done, but spend less on looking than on stepping.
-        steps = known / width
         next_check = known + width * max(
-            min(1.2 * left, 0.5 * steps), min(check_seconds / seconds, 0.3 * steps)
+            min(left, known / width) / (1 + (check_seconds < seconds)),
+            min(check_seconds / seconds, 0.15 * step),
         )

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from ..backends import Backend, on_device, spans, to_host
+from ..backends import Backend, get_backend, on_device, spans, to_host
 
 T = TypeVar("T")
 
@@ -49,6 +49,7 @@ class Source(ABC):
     dtype: np.dtype
     density: float | None = None  # None if it is dense
     device: Any = None  # the GPU that holds it
+    one_pass = False
     resident = False  # whether all of it is in memory
     names: list[Any] | None = None
     fetch_seconds = 0.0  # of a pass, before any arithmetic
@@ -62,6 +63,10 @@ class Source(ABC):
         """Stack function's `width` columns for every block, in the caller's kind of array."""
 
     @abstractmethod
+    def fill(self, function: Callable[[Block], Any], out: Any) -> None:
+        """Write what `map` would return to out."""
+
+    @abstractmethod
     def whole(self) -> "Matrix":
         """All the rows, in memory."""
 
@@ -72,6 +77,19 @@ class Source(ABC):
     @property
     def result_dtype(self) -> np.dtype:
         return result_dtype(self.dtype)
+
+
+def stack(parts: list[Any]) -> Any:
+    """Rows below rows, on the host unless all are dense and on a GPU."""
+    if len(parts) == 1:
+        return parts[0]
+    if any(hasattr(part, "indptr") for part in parts):
+        from scipy import sparse
+
+        return sparse.vstack([sparse.csr_array(to_host(part)) for part in parts], "csr")
+    if all(map(on_device, parts)):
+        return get_backend("cupy").xp.concatenate(parts)
+    return np.concatenate([to_host(part) for part in parts])
 
 
 def result_dtype(dtype: np.dtype) -> np.dtype:
@@ -106,6 +124,9 @@ class Matrix(Source):
 
     def map(self, function: Callable[[Block], Any], width: int) -> Any:
         return self.restore(function(self.block))
+
+    def fill(self, function: Callable[[Block], Any], out: Any) -> None:
+        raise NotImplementedError
 
     def whole(self) -> "Matrix":
         return self

@@ -38,6 +38,11 @@ class Centred(NamedTuple):
             return self._replace(x=self.x[:, span], shift=self.shift[span], scale=self.scale[span])
         return self._replace(x=self.x[span], roots=None if self.roots is None else self.roots[span])
 
+    def affine(self, dtype: Any) -> np.ndarray:
+        """Rows high, scale and low: (x - high) * scale + low shifts more exactly than dtype holds."""
+        high = self.shift.astype(dtype)
+        return np.array([high, self.scale, (high - self.shift) * self.scale], dtype)
+
     def is_plain(self, dtype: Any) -> bool:
         """Whether x already is this matrix, as one contiguous array of that dtype."""
         if np.count_nonzero(self.shift) or self.transposed or self.sparse or self.roots is not None:

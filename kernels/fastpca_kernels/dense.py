@@ -23,8 +23,7 @@ ROUND_PRODUCTS = 1 << 35  # a fraction of a second for a thread, after which Ctr
 
 
 def _shifted(z: Centred, transposed: bool) -> panels.Shifted:
-    high = z.shift.astype(z.dtype)
-    affine = padded_copy(np.array([high, z.scale, (high - z.shift) * z.scale]), z.dtype)
+    affine = padded_copy(z.affine(z.dtype), z.dtype)
     roots = np.empty(0, z.dtype) if z.roots is None else padded_copy(z.roots[None], z.dtype)[0]
     return readable(z.x.T if transposed else z.x), affine, roots, transposed
 

@@ -1,5 +1,6 @@
 """Threaded float64 products of a canonical CSR matrix whose stored values are shifted and scaled."""
 
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -64,11 +65,11 @@ def _scale(z: Rows, rows: Span, scale: np.ndarray, first: int, out: np.ndarray) 
 
 @kernel
 def _scatter(
-    values: np.ndarray, indices: np.ndarray, indptr: np.ndarray, band: Span, out: np.ndarray
+    values: np.ndarray, indices: np.ndarray, indptr: np.ndarray, out: np.ndarray, band: Span
 ) -> None:
     for row in range(len(indptr) - 1):
         start, stop = np.uint64(indptr[row]), np.uint64(indptr[row + 1])
-        high = stop
+        high = stop if band[0] else start
         while start < high:
             middle = (start + high) >> np.uint64(1)
             if indices[middle] < band[0]:
@@ -126,22 +127,30 @@ def moments(z: Centred, n_threads: int) -> np.ndarray:
     return outs.sum(axis=0).T
 
 
-def scatter(z: Centred, n_threads: int) -> np.ndarray:
-    """z.T @ z. Threads share the output by bands of rows."""
-    rows, d = _rows(z), z.x.shape[1]
-    out = np.zeros((d, d))
-    bands = split(d, max(4 * n_threads, out.nbytes // 2 // BAND_BYTES))
+def scatter(z: Centred, n_threads: int) -> tuple[np.ndarray, np.ndarray]:
+    """z.T @ z, and `moments(z)`."""
+    rows, (n, d) = _rows(z), z.x.shape
+    # Threads share the output by bands of its rows, but every band has to search every row of z.
+    # So where those are short and the output is small, each thread has an output of its own.
+    bands = split(d, min(max(4 * n_threads, 4 * d * d // BAND_BYTES), z.x.nnz // (2 * n)))
+    private = (
+        len(bands) < 4 * n_threads or 4 * d * d <= BAND_BYTES
+    ) and 8 * d * d * n_threads <= SCRATCH_BYTES
+    slabs = _spans(z, max(n_threads if private else 1, z.x.nnz // SLAB_ENTRIES))
+    outs = np.zeros((min(n_threads, len(slabs)) if private else 1, d, d))
 
-    def add(start: int, stop: int) -> None:
-        indptr = rows[2][start : stop + 1] - rows[2][start]
-        values, indices = np.empty(indptr[-1]), rows[1][rows[2][start] :]
-        _scale(rows, (start, stop), z.scale, start, values)
-        run(lambda band: _scatter(values, indices, indptr, band, out), bands, n_threads)
+    def add(group: int) -> None:
+        for start, stop in slabs[group :: len(outs)]:
+            indptr = rows[2][start : stop + 1] - rows[2][start]
+            values, indices = np.empty(indptr[-1]), rows[1][rows[2][start] :]
+            _scale(rows, (start, stop), z.scale, start, values)
+            work = partial(_scatter, values, indices, indptr, outs[group])
+            run(work, [(0, d)] if private else bands, n_threads)
 
-    for span in _spans(z, z.x.nnz // SLAB_ENTRIES):
-        add(*span)
+    run(add, range(len(outs)), n_threads)
+    out = outs[0] if len(outs) == 1 else outs.sum(axis=0)
     mirror(out)
-    return out
+    return out, moments(z, n_threads)
 
 
 def project(z: Centred, v: np.ndarray, offset: np.ndarray, out: np.ndarray, n_threads: int) -> None:

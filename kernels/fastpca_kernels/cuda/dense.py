@@ -6,12 +6,15 @@ import cupy
 import numpy as np
 
 from ..centred import Centred
-from .launch import THREADS, gemm, launch
+from .launch import THREADS, WARP, attributes, gemm, launch
+from .source import working_dtype
 
 RUN = 8  # rows that a thread of `centre` takes at a time
 BAND = 512  # rows of the triangle in one gemm: it wastes half a band's square on the diagonal
-GAIN_ROWS = 1024
-GAIN = 16  # where float16 puts those rows' largest value: 4,096 times more still fits
+NARROW = 64  # columns whose triangle fits the registers of a warp
+NARROW_WARPS = 8  # as many as then fit a multiprocessor
+GAIN_ROWS = 256
+GAIN = 8.0  # where float16 puts those rows' typical size: 8,000 times more or less still fits
 
 
 def _groups(columns: int, rows: int) -> int:
@@ -23,15 +26,37 @@ def _centre(
 ) -> None:
     x = z.x.T if z.transposed else z.x
     groups = _groups(z.shape[1], z.shape[0]) if moments is None else len(moments)
-    roots = None if z.roots is None else cupy.asarray(z.roots)
+    dtype = np.float64 if out is None else out.dtype
+    real = working_dtype(dtype)
+    roots = None if z.roots is None else cupy.asarray(z.roots, real)
     launch(
         "centre",
         groups * z.shape[1],
         *(x, *x.shape, *(step // x.itemsize for step in x.strides)),
-        *(cupy.asarray(z.shift), cupy.asarray(z.scale), roots, z.transposed, gain, seed),
+        *(cupy.asarray(z.affine(real)), roots, z.transposed, gain, seed),
         *(out, 0 if out is None else out.shape[1], moments, groups),
-        out=np.float64 if out is None else out.dtype,
+        out=dtype,
     )
+
+
+def _gain(z: Centred) -> Any:
+    """Powers of two that put each column near the middle of float16's range."""
+    rows, moments = min(GAIN_ROWS, z.shape[0]), cupy.zeros((8, 3, z.shape[1]))
+    _centre(z.rows(slice(0, rows)), None, moments)
+    sizes = np.sqrt(moments.get()[:, 1].sum(axis=0) / rows)
+    return cupy.asarray(
+        np.ldexp(GAIN, -np.frexp(np.where(sizes > 0, sizes, sizes.max()))[1].clip(-100, 100))
+    )
+
+
+def _is_narrow(z: Centred) -> bool:
+    """Whether the kernel that reads X only once can take it."""
+    plain = (
+        not (z.sparse or z.transposed)
+        and z.roots is None
+        and z.x.strides[1] == z.x.itemsize <= z.x.strides[0]
+    )
+    return plain and z.shape[1] <= NARROW and int(cupy.cuda.Device().compute_capability) >= 80
 
 
 def explicit(z: Centred, dtype: Any) -> Any:
@@ -50,44 +75,63 @@ class Accumulator:
     so that error grows with the rows summed before they move to float64.
     """
 
-    def __init__(self, shape: tuple[int, int], dtype: Any = None) -> None:
-        rows, self.size = shape
+    def __init__(self, z: Centred, dtype: Any = None) -> None:
+        rows, self.size = z.shape
         self.dtype, self.pitch, self.seed, self.gain = dtype, -(-self.size // 8) * 8, 0, None
-        self.sums = cupy.zeros((_groups(self.size, rows), 2, self.size))
-        if dtype is not None:
-            # Wide matrices pay the most for moving sums to float64, and spread the error thinnest.
-            self.depth = min(
-                1024 if self.size <= 512 else 2048 if self.size <= 2048 else 4096, rows
+        self.fused = dtype == np.float16 and _is_narrow(z)
+        # Wide matrices pay the most for moving sums to float64, and spread the error thinnest.
+        self.depth = min(1024 if self.size <= 512 else 2048 if self.size <= 2048 else 4096, rows)
+        groups = max(1, min(THREADS // self.pitch**2, rows // self.depth))
+        if self.fused:
+            groups = min(
+                NARROW_WARPS * attributes(cupy.cuda.Device().id)["MultiProcessorCount"], rows // 512
             )
-            groups = max(1, min(THREADS // self.pitch**2, rows // self.depth))
-            self.totals = cupy.zeros((groups, self.pitch, self.pitch))
+        self.sums = cupy.zeros(
+            (4 * groups if self.fused else _groups(self.size, rows), 3, self.size)
+        )
+        self.totals: Any = None if dtype is None else cupy.zeros((groups, self.pitch, self.pitch))
 
     def add(self, z: Centred) -> None:
         if self.dtype is None:
             return _centre(z, None, self.sums)
         if self.dtype == np.float16 and self.gain is None:
-            largest = abs(explicit(z.rows(slice(0, min(GAIN_ROWS, z.shape[0]))), np.float64)).max(
-                axis=0
+            self.gain = _gain(z)
+        rows, pitch, groups = z.shape[0], self.pitch, len(self.totals)
+        if self.fused:
+            matrix = (
+                z.x,
+                *z.shape,
+                z.x.strides[0] // z.x.itemsize,
+                cupy.asarray(z.affine(np.float32)),
+                self.gain,
             )
-            largest = cupy.where(largest > 0, largest, largest.max() + 1e-30)
-            self.gain = cupy.exp2(cupy.floor(cupy.log2(GAIN / largest)))
-        rows, pitch = z.shape[0], self.pitch
+            launch(
+                "narrow",
+                WARP * groups,
+                *matrix,
+                self.seed,
+                self.totals,
+                pitch,
+                self.sums,
+                groups,
+                out=np.float16,
+            )
+            self.seed += z.x.size
+            return
         batch = -(-rows // self.depth)
         depth = min(self.depth, -(-rows // (8 * batch)) * 8)
         scratch = (cupy.empty if pitch == self.size else cupy.zeros)(
             (batch * depth, pitch), self.dtype
         )
-        scratch[rows:].fill(0)
+        if rows < len(scratch):
+            scratch[rows:].fill(0)
         _centre(z, scratch, self.sums, self.gain, self.seed)
         self.seed += scratch.size
         stack = scratch.reshape(batch, depth, pitch)
         for corner in range(0, pitch, BAND):
             band, rest = stack[:, :, corner : corner + BAND], stack[:, :, corner:]
-            parts = cupy.empty(
-                (batch, band.shape[2], rest.shape[2]), np.promote_types(self.dtype, np.float32)
-            )
+            parts = cupy.empty((batch, band.shape[2], rest.shape[2]), working_dtype(self.dtype))
             gemm(band.transpose(0, 2, 1), rest, parts)
-            groups = len(self.totals)
             launch(
                 "accumulate",
                 groups * parts[0].size,
@@ -101,7 +145,7 @@ class Accumulator:
 
     def moments(self) -> np.ndarray:
         return (
-            (cupy.ones(len(self.sums)) @ self.sums.reshape(len(self.sums), -1)).get().reshape(2, -1)
+            (cupy.ones(len(self.sums)) @ self.sums.reshape(len(self.sums), -1)).get().reshape(3, -1)
         )
 
     def scatter(self) -> Any:

@@ -8,9 +8,15 @@ import numpy as np
 
 from .source import source
 
+WARP = 32
 BLOCK_THREADS = 256
 THREADS = 1 << 18  # about as many as the largest GPUs run at once
 _CUDA_TYPES = {2: 2, 4: 0, 8: 1}  # CUDA_R_16F, CUDA_R_32F and CUDA_R_64F, by item size
+
+
+@cache
+def attributes(device: int) -> dict[str, int]:
+    return cupy.cuda.Device(device).attributes
 
 
 @cache

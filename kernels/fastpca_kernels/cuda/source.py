@@ -19,11 +19,16 @@ C_TYPES = {
 }
 
 
+def working_dtype(out: Any) -> np.dtype:
+    """What values are centred in, on their way to being stored as `out`."""
+    return np.promote_types(out, np.float32)
+
+
 def source(stored: Any, out: Any, index: Any) -> str:
     halves = "".join(
         f"struct {name} {{ unsigned short bits; }};\n" for name in ("float16", "bfloat16")
     )
-    types = {"In": stored, "Out": out, "Index": index}
+    types = {"In": stored, "Out": out, "Real": working_dtype(out), "Index": index}
     names = "".join(
         f"typedef {C_TYPES[np.dtype(dtype).name]} {name};\n" for name, dtype in types.items()
     )

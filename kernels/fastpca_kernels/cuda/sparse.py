@@ -6,9 +6,8 @@ import cupy
 import numpy as np
 
 from ..centred import Centred
-from .launch import THREADS, launch
+from .launch import THREADS, WARP, launch
 
-WARP = 32
 FIXED_POINT = 2.0**62  # what the largest possible sum is scaled to
 
 
