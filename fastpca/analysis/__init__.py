@@ -1,0 +1,25 @@
+"""Read a fitted model: tables of variables and of rows, control limits, rotation, and a count.
+
+Rows are variables or observations, and columns are components. Tables of variables are pandas
+frames if the fit had column names, and tables of rows are if X is a data frame.
+"""
+
+from .monitoring import Limits, control_limits, hotelling_t2, spe
+from .parallel import ParallelAnalysis, parallel_analysis
+from .rotation import varimax
+from .tables import contributions, correlations, cos2, loadings, summary
+
+__all__ = [
+    "Limits",
+    "ParallelAnalysis",
+    "contributions",
+    "control_limits",
+    "correlations",
+    "cos2",
+    "hotelling_t2",
+    "loadings",
+    "parallel_analysis",
+    "spe",
+    "summary",
+    "varimax",
+]
