@@ -25,6 +25,7 @@ def parallel_analysis(
     n_draws: int = 100,
     quantile: float = 0.95,
     random_state: Any = None,
+    missing: str = "raise",
     backend: str = "auto",
 ) -> ParallelAnalysis:
     """Count the leading components with more variance than independent Gaussian columns give.
@@ -39,14 +40,14 @@ def parallel_analysis(
         Of the simulated variances at each rank, which a component must exceed.
     random_state : int, RandomState, Generator or None
         None is a fixed seed.
-    backend : str
+    missing, backend : str
         Of the one fit to X.
     """
     if not isinstance(n_draws, Integral) or n_draws < 1:
         raise ValueError(f"n_draws must be a positive integer. Got {n_draws!r} instead.")
     if not 0 < quantile < 1:
         raise ValueError(f"quantile must be between 0 and 1. Got {quantile!r} instead.")
-    settings = Settings(scale=scale, random_state=random_state, backend=backend)
+    settings = Settings(scale=scale, random_state=random_state, missing=missing, backend=backend)
     model, rng = fit(as_source(X), settings), settings.rng()
     deviations = model.column_deviations[model.column_deviations > 0]
     degrees = int(model.n_samples or 0) - 1

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from numbers import Integral
 from typing import Any
+from unicodedata import east_asian_width
 
 import numpy as np
 from matplotlib.patches import Circle
@@ -124,6 +125,7 @@ def _named(ax: Any, pca: Any, components: Sequence[int]) -> Any:
     for axis, index in zip("xyz", components, strict=False):
         ax.set(**{f"{axis}label": component_name(pca, index)})
     if len(components) == 3:
+        ax.locator_params(nbins=4)
         ax.set_box_aspect(None, zoom=0.88)  # layouts do not make room for the third label
     return ax
 
@@ -141,13 +143,14 @@ def _arrows(ax: Any, pca: Any, tips: np.ndarray, most: int) -> None:
         ax.annotate("", tip, (0, 0), arrowprops={"arrowstyle": "->", "color": INK, "shrinkA": 0})
         ax.plot(*np.transpose([tip, place]), color="0.5", linewidth=0.5)
         ax.text(*place, name, ha="left" if tip[0] >= 0 else "right", **style)
-        room = np.copysign(LETTER * len(name) * lengths.max(), tip[0])  # limits ignore text
+        width = len(name) + sum(east_asian_width(letter) in ("W", "F") for letter in name)
+        room = np.copysign(LETTER * width * lengths.max(), tip[0])  # limits ignore text
         ax.update_datalim([(place[0] + room, place[1])])
 
 
 def _apart(tips: np.ndarray, radius: float) -> np.ndarray:
     """Places for names beside their tips, each moved outwards until it is clear of the others."""
-    width, height = 0.5 * radius, 0.09 * radius
+    width, height = 0.5 * radius, 0.11 * radius
     places = tips + np.where(tips >= 0, 1, -1) * [0.03 * radius, 0]
     order = np.argsort(abs(tips[:, 1]))
     for done, index in enumerate(order):

@@ -58,16 +58,14 @@ def _colours(ax: Any, labels: Any, n: int) -> tuple[np.ndarray, np.ndarray]:
         common = np.sort(np.argsort(-counts, kind="stable")[: len(PALETTE) - 1])
         slots = np.full(len(names), len(common))
         slots[common] = np.arange(len(common))
-        codes, names = (
-            slots[codes],
-            [*(names[i] for i in common), f"{len(names) - len(common)} others"],
-        )
+        names = [*(names[i] for i in common), f"{len(names) - len(common)} others"]
+        codes = slots[codes]
     legend(ax, [Line2D([], [], marker="o", ls="", color=c) for c in PALETTE[: len(names)]], names)
     return PALETTE[codes], codes
 
 
 def _density(ax: Any, points: np.ndarray, colours: np.ndarray) -> None:
-    """Each cell has the mean colour of its points, and an opacity that grows with their log count."""
+    """A cell has its points' mean colour, and an opacity that grows with their log count."""
     low, size = points.min(axis=0).astype(float), np.ptp(points, axis=0).astype(float)
     size[size == 0] = size.max() or 1
     x, y = np.minimum((points - low) / size * BINS, BINS - 1).astype(int).T

@@ -6,9 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..analysis.results import in_memory, map_rows
-from ..backends import Array, Backend
-from ..operators.operator import Piece
+from ..backends import get_backend, to_host
 from ..sources import Block
 from .canvas import component_name, new_figure
 
@@ -37,25 +35,27 @@ def reconstructions(
     `ax`, and the result, is an array of axes with two rows.
     """
     count, model = _checked(pca, shape, count), pca.model_
-    d = model.components.shape[1]
-
-    def pairs(block: Block, backend: Backend) -> Array:
-        plain = model.centred(block, np.float64)._replace(shift=np.zeros(d), scale=np.ones(d))
-        original = Piece(backend, plain, np.zeros(d)).dense()
-        restored = backend.xp.asarray(model.denoise(block, backend))
-        return backend.xp.concatenate([original, restored], axis=1)
-
-    X = X.tocsr() if hasattr(X, "tocsr") else X
-    sliced = hasattr(X, "shape") and hasattr(X, "__getitem__")  # paths and streams are read whole
-    rows = in_memory(map_rows(pca, X[:count] if sliced else X, pairs, 2 * d)[:count])
+    rows = _first_rows(pca, X, count)
+    restored = model.denoise(Block(rows), get_backend("numpy"))
     panels = _panels(ax, 2 * len(rows), len(rows)).reshape(2, -1)
-    for column, row in zip(panels.T, rows, strict=False):
-        for panel, image in zip(column, row.reshape(2, *shape), strict=True):
-            _show(panel, image, row[:d].min(), row[:d].max())
+    for column, row, result in zip(panels.T, rows, restored, strict=False):
+        for panel, image in zip(column, (row, result), strict=True):
+            _show(panel, image.reshape(shape), row.min(), row.max())
     kept = f"{len(model.components)} PCs ({model.variance_ratios.sum():.1%})"
     for panel, name in zip(panels[:, 0], ["Original", kept], strict=True):
         panel.set_ylabel(name, fontsize="small")
     return panels
+
+
+def _first_rows(pca: Any, X: Any, count: int) -> np.ndarray:
+    def head(block: Block) -> np.ndarray:
+        rows = to_host(block.values[:count])
+        return (rows.toarray() if hasattr(rows, "toarray") else rows).astype(np.float64)
+
+    X = X.tocsr() if hasattr(X, "tocsr") else X
+    if hasattr(X, "shape") and hasattr(X, "__getitem__"):  # files and streams are read through
+        X = X[:count]
+    return pca._source(X).fold(head, lambda a, b: np.concatenate([a, b])[:count])
 
 
 def _checked(pca: Any, shape: Sequence[int], count: int) -> int:
