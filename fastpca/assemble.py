@@ -8,7 +8,7 @@ from .accuracy import Contract
 from .backends import Array, Backend, spans, to_host
 from .columns import Columns
 from .model import FitReport, Model
-from .selection import minka
+from .selection import gavish_donoho, minka
 from .settings import Settings
 from .solvers import Request, Spectrum
 from .solvers.basis import extend
@@ -40,6 +40,9 @@ def assemble(
 ) -> Model:
     d, dtype, values = len(columns.mean), result_dtype(origin.dtype), spectrum.values
     contract, rows, weight = Contract.of(dtype, settings.tol), origin.rows, origin.weight
+    n = (
+        weight if isinstance(weight, int) and weight > 1 else rows
+    )  # whole weights are repeated rows
     divisor = 1.0 if origin.given or weight is None else weight - settings.ddof
     name, backend = backend.name, backend.holding(spectrum.vectors)
     rounding = _storage_rounding(columns, origin, divisor)
@@ -48,9 +51,11 @@ def assemble(
     if settings.fraction:
         count = max(1, len(values))
     elif settings.n_components == "mle":
-        count = minka(np.pad(values, (0, d - len(values))), int(np.sum(~null)), weight or 0)
+        count = minka(np.pad(values, (0, d - len(values))), int(np.sum(~null)), n or 0)
+    elif settings.n_components == "gavish-donoho":
+        count = gavish_donoho(values, int(np.sum(~null)), n or 1, len(columns.varying) or 1)
     found = min(count, len(values))
-    total, others = columns.squares.sum(), min(rows or d, d) - count
+    total, others = columns.squares.sum(), max(0, min(n or d, d) - count)
     rest = total - values.sum() if spectrum.rest is None else spectrum.rest
     rest = (
         0.0

@@ -5,8 +5,9 @@ from typing import Any, TypeVar
 
 from .backends import Array, Backend, BackendUnavailable
 from .planner import BUS, GPU_WORTHWHILE, is_small, plan
+from .progress import showing
 from .settings import Settings
-from .sources import Block, Source
+from .sources import Block, Source, check_out
 
 T = TypeVar("T")
 _ONE_ROW = Backend(1, None)  # choosing a backend would take as long as the row does
@@ -17,29 +18,34 @@ def dispatch(
 ) -> tuple[T, str]:
     """The job's result, and why it did not run on the GPU if that was the first choice."""
 
-    def run(backend: Backend) -> T:
+    def run(name: str) -> T:
+        backend = (
+            _cpu(settings, source) if name == "cpu" else settings.open(name, source.distributed)
+        )
         with backend.active(source.device, min(source.rows or source.columns, source.columns)):
-            stays = not fitting and source.device is None
-            return job(source if stays else source.placed(backend), backend)
+            read_once = source.resident and source.device is None and not fitting
+            return job(source if read_once else source.placed(backend), backend)
 
     if settings.backend != "auto":
-        return run(settings.open(settings.backend)), ""
+        return run(settings.backend), ""
     if source.device is None and is_small(source):
-        return run(settings.open("numpy")), ""
+        return run("numpy"), ""
     note = ""
     try:
         if source.device is not None or (fitting and _gpu_pays(source, settings)):
-            return run(settings.open("cupy")), ""
+            return run("cupy"), ""
     except (MemoryError, RuntimeError, ImportError) as error:
+        if source.one_pass:
+            raise  # what was read cannot be read again
         note = f"The GPU failed, so this ran on the CPU. {type(error).__name__}: {error}"
-    return run(_cpu(settings)), note
+    return run("cpu"), note
 
 
-def _cpu(settings: Settings) -> Backend:
+def _cpu(settings: Settings, source: Source) -> Backend:
     try:
-        return settings.open("numba")
+        return settings.open("numba", source.distributed)
     except BackendUnavailable:
-        return settings.open("numpy")
+        return settings.open("numpy", source.distributed)
 
 
 def _gpu_pays(source: Source, settings: Settings) -> bool:
@@ -47,15 +53,11 @@ def _gpu_pays(source: Source, settings: Settings) -> bool:
     if not source.resident or source.rows is None:
         return False
     try:
-        seconds = plan(source, _cpu(settings), settings).seconds
+        seconds = plan(source, _cpu(settings, source), settings).seconds
         if seconds < GPU_WORTHWHILE:
             return False
         gpu = settings.open("cupy")
-        size = (
-            source.rows
-            * source.columns
-            * (source.dtype.itemsize if source.density is None else 12 * source.density)
-        )
+        size = source.rows * source.row_bytes
         return plan(source, gpu, settings).seconds + size / BUS < seconds
     except (BackendUnavailable, MemoryError):
         return False
@@ -65,17 +67,26 @@ def apply(
     function: Callable[[Block, Backend], Array],
     source: Source,
     width: int,
-    backend: str = "auto",
-    n_threads: int | None = None,
-    memory_limit: int | str | None = None,
+    options: Any,
+    out: Any = None,
 ) -> Any:
-    """Stack function's `width` columns for every block, in the caller's kind of array."""
+    """Stack function's `width` columns for every block, in out or in the caller's kind of array.
+
+    options has the attributes backend, n_threads, memory_limit and progress.
+    """
 
     def job(source: Source, backend: Backend) -> Any:
-        return source.map(lambda block: function(block, backend), width)
+        if out is None:
+            return source.map(lambda block: function(block, backend), width)
+        source.fill(lambda block: function(block, backend), out)
+        return out
 
-    if backend == "auto" and source.rows == 1 and source.device is None:
+    if out is not None:
+        check_out(out, source, width)
+    if options.backend == "auto" and source.rows == 1 and source.device is None:
         return job(source, _ONE_ROW)
-    return dispatch(
-        job, source, Settings(backend=backend, n_threads=n_threads, memory_limit=memory_limit)
-    )[0]
+    settings = Settings(
+        backend=options.backend, n_threads=options.n_threads, memory_limit=options.memory_limit
+    )
+    with showing(not source.resident and options.progress):
+        return dispatch(job, source, settings)[0]

@@ -1,32 +1,31 @@
-"""The scikit-learn adapter."""
+"""The scikit-learn estimators. Nothing else imports scikit-learn."""
 
-import warnings
-from collections.abc import Callable
+import os
 from dataclasses import replace
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
-from . import likelihood
-from .backends import Array, Backend
-from .dispatch import apply
-from .fit import fit
-from .given import fit_covariance
+from . import storage
+from .estimator import BasePCA
+from .fit import fit, fit_summary
+from .missing import fit_filled
 from .model import Model
-from .settings import Settings
-from .sources import Block, Source, as_matrix, as_source
+from .progress import showing
+from .settings import Settings, check
+from .sources import as_source, weighted
+from .summary import Summary
 
 
-class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class PCA(BasePCA, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """Exact principal component analysis, a drop-in for `sklearn.decomposition.PCA`.
 
     Parameters
     ----------
-    n_components : int, float, "mle" or None
-        A count, a fraction of the variance to exceed, Minka's estimate, or min(n, d).
+    n_components : int, float, "mle", "gavish-donoho" or None
+        A count, a fraction of the variance to exceed, a rule that estimates the rank, or min(n, d).
     whiten : bool
         Give the scores unit variance. Null directions become 0.
     center : bool
@@ -35,6 +34,9 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         Divide each column by its standard deviation: PCA of the correlation matrix.
     ddof : float
         Variances divide by n - ddof.
+    missing : "raise", "mean" or "em"
+        What to do with NaN and masked cells: refuse them, use column means, or fill them from the
+        components, iterating until those settle.
     svd_solver : str
         "auto", "covariance_eigh", "gram_eigh", "full", "randomized", "lanczos", "arpack",
         "power" or "gradient".
@@ -50,6 +52,8 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         None uses the cores that the process may use.
     memory_limit : int, str or None
         Working memory on the device that computes, in bytes or as text such as "2GB".
+    progress : bool or "auto"
+        "auto" shows a bar on a terminal or in a notebook, after two seconds.
     iterated_power : int or "auto"
         An integer makes "randomized" run exactly that many power iterations.
     n_oversamples : int
@@ -70,186 +74,9 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         solver, backend, passes, residuals, rank, converged and notes.
     """
 
-    def __init__(
-        self,
-        n_components: float | str | None = None,
-        *,
-        whiten: bool = False,
-        center: bool = True,
-        scale: bool = False,
-        ddof: float = 1,
-        svd_solver: str = "auto",
-        backend: str = "auto",
-        tol: float | None = None,
-        max_iter: int | None = None,
-        random_state: Any = None,
-        n_threads: int | None = None,
-        memory_limit: int | str | None = None,
-        copy: bool = True,
-        iterated_power: int | str = "auto",
-        n_oversamples: int = 10,
-        power_iteration_normalizer: str = "auto",
-    ) -> None:
-        self.n_components = n_components
-        self.whiten = whiten
-        self.center = center
-        self.scale = scale
-        self.ddof = ddof
-        self.svd_solver = svd_solver
-        self.backend = backend
-        self.tol = tol
-        self.max_iter = max_iter
-        self.random_state = random_state
-        self.n_threads = n_threads
-        self.memory_limit = memory_limit
-        self.copy = copy
-        self.iterated_power = iterated_power
-        self.n_oversamples = n_oversamples
-        self.power_iteration_normalizer = power_iteration_normalizer
-
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Find the components of X, which has a row for each sample."""
-        settings, source = self._settings(), as_source(X)
-        return self._adopt(fit(source, settings), source)
-
-    def fit_transform(self, X: Any, y: Any = None) -> Any:
-        """`fit(X).transform(X)`."""
-        source = as_source(X)
-        return self.fit(source)._map(
-            partial(self.model_.project, whiten=self.whiten), source, self.n_components_
-        )
-
-    def fit_covariance(
-        self, C: Any, mean: Any = None, scale: Any = None, n_samples: int | None = None
-    ) -> Self:
-        """Find the components from a covariance or correlation matrix.
-
-        `transform` needs the data's `mean`, and for a correlation matrix its standard deviations
-        as `scale`. `singular_values_` and "mle" need `n_samples`.
-        """
-        settings, source = self._settings(), as_matrix(C, "C")
-        return self._adopt(fit_covariance(source, mean, scale, n_samples, settings), source)
-
-    def transform(self, X: Any) -> Any:
-        """The scores of X, in X's kind of array."""
-        project = partial(self.model_.project, whiten=self.whiten)
-        return self._map(project, self._source(X), len(self.components_))
-
-    def inverse_transform(self, X: Any) -> Any:
-        """The rows that scores stand for."""
-        model, source = self.model_, as_source(X)
-        if source.columns != len(model.components):
-            raise ValueError(
-                f"X has {source.columns} columns, but the model has {len(model.components)} components."
-            )
-        return self._map(
-            partial(model.reconstruct, whiten=self.whiten), source, self.n_features_in_
-        )
-
-    def denoise(self, X: Any) -> Any:
-        """X with only its kept components: `inverse_transform(transform(X))`."""
-        return self._map(self.model_.denoise, self._source(X), self.n_features_in_)
-
-    def score_samples(self, X: Any) -> Any:
-        """The log-likelihood of each row under probabilistic PCA."""
-        return self._map(partial(likelihood.log_likelihood, self.model_), self._source(X), 1)[:, 0]
-
-    def score(self, X: Any, y: Any = None) -> float:
-        """The mean log-likelihood of the rows."""
-        return float(self.score_samples(X).mean())
-
-    def get_covariance(self) -> np.ndarray:
-        """The covariance of the data under probabilistic PCA."""
-        return likelihood.covariance(self.model_)
-
-    def get_precision(self) -> np.ndarray:
-        """The inverse of `get_covariance()`."""
-        return likelihood.covariance(self.model_, inverse=True)
-
-    @property
-    def model_(self) -> Model:
-        """The fitted result, with any `components_` or `mean_` that has been assigned since."""
-        if not hasattr(self, "_model"):
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call 'fit' first.")
-        model = self._model
-        if self.components_ is not model.components:
-            model = replace(model, components=np.asarray(self.components_))
-        return (
-            model
-            if self.mean_ is self._mean
-            else replace(model, mean=np.asarray(self.mean_, float))
-        )
-
-    def _settings(self) -> Settings:
-        return Settings(**{name: getattr(self, name) for name in Settings.__dataclass_fields__})
-
-    def _map(self, function: Callable[[Block, Backend], Array], source: Source, width: int) -> Any:
-        return apply(function, source, width, self.backend, self.n_threads, self.memory_limit)
-
-    def _source(self, X: Any) -> Source:
-        """X, once its width and column names agree with the fit's."""
-        source = as_source(X)
-        if (
-            source.names
-            or hasattr(self, "feature_names_in_")
-            or source.columns != self.n_features_in_
-        ):
-            self._check_columns(source, reset=False)
-        return source
-
-    def _check_columns(self, source: Source, reset: bool) -> None:
-        names = (
-            source.names
-            if source.names and all(isinstance(name, str) for name in source.names)
-            else None
-        )
-        fitted = getattr(self, "feature_names_in_", None)
-        if reset:
-            vars(self).pop("feature_names_in_", None)
-            if names:
-                self.feature_names_in_ = np.array(names, dtype=object)
-            self.n_features_in_ = source.columns
-        elif names and fitted is not None and names != fitted.tolist():
-            raise ValueError(_name_mismatch(names, fitted.tolist()))
-        elif source.columns != self.n_features_in_:
-            raise ValueError(
-                f"X has {source.columns} features, but {type(self).__name__} is expecting {self.n_features_in_} features as input."
-            )
-        elif (names is None) != (fitted is None):
-            has, fit_had = ("has", "without") if names else ("does not have valid", "with")
-            warnings.warn(
-                f"X {has} feature names, but {type(self).__name__} was fitted {fit_had} feature names",
-                stacklevel=5,
-            )
-
-    def _adopt(self, model: Model, source: Source) -> Self:
-        dtype, report = model.components.dtype, model.report
-        if not report.converged:
-            warnings.warn(
-                f"svd_solver={report.solver!r} did not reach the accuracy asked for: the largest relative "
-                f"residual is {report.residuals.max():.1e}. Allow more iterations, or use svd_solver='auto'.",
-                ConvergenceWarning,
-                stacklevel=3,
-            )
-
-        def cast(values: np.ndarray | None) -> Any:
-            return None if values is None else values.astype(dtype, copy=False)
-
-        self._check_columns(source, reset=True)
-        self._model, self.components_, self.fit_report_ = model, model.components, report
-        with np.errstate(over="ignore"):
-            self.explained_variance_ = cast(model.deviations**2)
-            self.noise_variance_ = dtype.type(np.square(model.noise_deviation))
-            self.singular_values_ = cast(model.singular_values)
-        self.explained_variance_ratio_ = cast(model.variance_ratios)
-        self.mean_ = self._mean = cast(model.mean)
-        self.scale_ = cast(model.scale)
-        self.n_components_, self.n_samples_, self.n_iter_ = (
-            len(model.components),
-            model.n_samples,
-            report.iterations,
-        )
-        return self
+    _not_fitted, _unconverged = NotFittedError, ConvergenceWarning
+    # set_output wraps only the methods that a class has of its own.
+    transform, fit_transform = BasePCA.transform, BasePCA.fit_transform
 
     @property
     def _n_features_out(self) -> int:
@@ -257,25 +84,146 @@ class PCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
+        tags.input_tags.sparse, tags.input_tags.allow_nan = True, self.missing != "raise"
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
 
-def _name_mismatch(names: list[str], fitted: list[str]) -> str:
-    """In the words that scikit-learn's estimator checks look for."""
-    message = "The feature names should match those that were passed during fit.\n"
-    groups = {
-        "unseen at fit time": set(names) - set(fitted),
-        "seen at fit time, yet now missing": set(fitted) - set(names),
-    }
-    for title, group in groups.items():
-        if group:
-            message += f"Feature names {title}:\n" + "".join(
-                f"- {name}\n" for name in sorted(group)[:5]
-            )
-    return (
-        message
-        if any(groups.values())
-        else message + "Feature names must be in the same order as they were in fit.\n"
+class IncrementalPCA(PCA):
+    """PCA of data that arrives in batches, with the answer of one fit to all of it.
+
+    It takes the parameters of `PCA`, and solves when a result is asked for. `batch_size` is
+    accepted as in scikit-learn and has no effect. It adds the attributes `n_samples_seen_`,
+    `var_` and `batch_size_`.
+    """
+
+    _RESULTS = frozenset(
+        "_model _mean components_ explained_variance_ explained_variance_ratio_ singular_values_ mean_ scale_ "
+        "noise_variance_ n_components_ n_samples_ n_iter_ fit_report_ var_".split()
     )
+
+    def __init__(
+        self,
+        n_components: float | str | None = None,
+        *,
+        whiten: bool = False,
+        copy: bool = True,
+        batch_size: int | None = None,
+        center: bool = True,
+        scale: bool = False,
+        ddof: float = 1,
+        missing: str = "raise",
+        svd_solver: str = "auto",
+        backend: str = "auto",
+        tol: float | None = None,
+        max_iter: int | None = None,
+        random_state: Any = None,
+        n_threads: int | None = None,
+        memory_limit: int | str | None = None,
+        progress: bool | str = "auto",
+        iterated_power: int | str = "auto",
+        n_oversamples: int = 10,
+        power_iteration_normalizer: str = "auto",
+    ) -> None:
+        arguments = locals()
+        super().__init__(**{name: arguments[name] for name in Settings.__dataclass_fields__})
+        self.batch_size = batch_size
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Start again from X. `partial_fit` can add to it afterwards."""
+        settings, source = self._settings(), weighted(as_source(X), sample_weight)
+        summary = Summary.start(source, settings)
+        with showing(settings.progress):
+            if settings.missing != "raise":
+                complete = replace(settings, missing="raise")
+                source = fit_filled(lambda filled: fit(filled, complete), source, settings)[1]
+            summary.read(source, settings)
+        model = fit_summary(summary, settings)
+        return self._follow(summary)._adopt(model, summary.names)
+
+    def partial_fit(
+        self, X: Any, y: Any = None, check_input: bool = True, sample_weight: Any = None
+    ) -> Self:
+        """Add one or more rows. A batch that raises adds nothing."""
+        settings, source = self._settings(), weighted(as_source(X), sample_weight)
+        if settings.missing != "raise":
+            raise ValueError(
+                f"missing={settings.missing!r} needs all the rows at once. Use fit, or fill each batch first."
+            )
+        settings.most_components(None, source.columns)
+        summary = self._continuing(source.columns, source.names, settings.center) or Summary.start(
+            source, settings
+        )
+        summary.add(source, settings)
+        return self._follow(summary)
+
+    def merge(self, other: "IncrementalPCA") -> Self:
+        """Add the rows that another IncrementalPCA has seen, which stays as it is."""
+        if not isinstance(other, IncrementalPCA):
+            raise TypeError(f"merge takes an IncrementalPCA, not {type(other).__name__}.")
+        if (theirs := vars(other).get("_summary")) is None:
+            return self
+        if theirs.center != self.center:
+            raise ValueError("Rows seen with different values of `center` cannot be merged.")
+        summary = self._continuing(theirs.columns, theirs.names, theirs.center)
+        summary = summary or Summary(theirs.columns, theirs.dtype, theirs.center, theirs.names)
+        summary.merge(theirs)
+        return self._follow(summary)
+
+    def fit_covariance(self, *arguments: Any, **options: Any) -> Self:
+        """Not available: a covariance matrix alone cannot be added to."""
+        raise ValueError("fit_covariance is a method of PCA. IncrementalPCA needs rows.")
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model and what `partial_fit` needs to carry on."""
+        if "_summary" not in vars(self):
+            raise NotFittedError("This IncrementalPCA is not fitted yet. Call 'partial_fit' first.")
+        self._summary.flush(self._settings())
+        model = self.model_ if hasattr(self, "_model") else None
+        storage.save(path, storage.Saved(self.get_params(), self._names(), model, self._summary))
+
+    def _continuing(self, columns: int, names: list[Any] | None, center: bool) -> Summary | None:
+        if "_summary" not in vars(self):
+            return None
+        self._check_columns(columns, names)
+        if center != self._summary.center:
+            raise ValueError("`center` cannot change between batches.")
+        return self._summary
+
+    def _follow(self, summary: Summary) -> Self:
+        """Forget the results, now that the summary has changed."""
+        for name in self._RESULTS & vars(self).keys():
+            delattr(self, name)
+        if vars(self).get("_summary") is not summary:
+            self._set_columns(summary.columns, summary.names)
+        self._summary, self.n_samples_seen_ = summary, summary.weight
+        self.batch_size_ = self.batch_size or 5 * summary.columns
+        return self
+
+    def _adopt(self, model: Model, names: list[Any] | None, warn: bool = True) -> Self:
+        deviations = model.column_deviations * (1 if model.scale is None else model.scale)
+        with np.errstate(over="ignore"):
+            self.var_ = deviations**2 * (1 - model.ddof / self.n_samples_seen_)
+        return super()._adopt(model, names, warn)
+
+    def _settings(self) -> Settings:
+        check("batch_size", self.batch_size)
+        return super()._settings()
+
+    def __getattr__(self, name: str) -> Any:
+        if name in self._RESULTS | {"model_"} and "_summary" in vars(self):
+            try:
+                self._adopt(fit_summary(self._summary, self._settings()), self._summary.names)
+            except ValueError as error:  # too few rows so far
+                raise NotFittedError(str(error)) from None
+            return getattr(self, name)
+        if name == "model_":
+            raise NotFittedError("This IncrementalPCA is not fitted yet. Call 'partial_fit' first.")
+        return object.__getattribute__(self, name)
+
+
+def load(path: str | os.PathLike[str]) -> PCA:
+    """The `PCA` or `IncrementalPCA` that `save` wrote."""
+    parameters, names, model, summary = storage.load(path)
+    pca = PCA(**parameters) if summary is None else IncrementalPCA(**parameters)._follow(summary)
+    return pca if model is None else pca._adopt(model, names, warn=False)

@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 from functools import cache, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,20 +12,55 @@ from .assemble import Origin, assemble
 from .backends import Backend
 from .columns import Columns
 from .dispatch import dispatch
+from .missing import fit_filled
 from .model import Model
+from .moments import Moments
 from .operators import Data, Operator, Transposed
 from .operators.data import survey
 from .planner import Plan, fits, plan, product_dtype
+from .progress import showing
 from .settings import Settings
 from .solvers import SOLVERS, Request, Spectrum
 from .solvers.full import GRADED
-from .sources import Source
+from .sources import Source, result_dtype
+from .summary import Summary
 
 NARROW_REST = 1e-3  # a smaller share of variance left over is lost in float32 products
 
 
 def fit(source: Source, settings: Settings) -> Model:
-    model, note = dispatch(partial(_fit, settings=settings), source, settings, fitting=True)
+    with showing(settings.progress):
+        if settings.missing != "raise":
+            return fit_filled(partial(_dispatched, settings=settings), source, settings)[0]
+        if not source.one_pass:
+            return _dispatched(source, settings)
+        settings.most_components(None, source.columns)
+        summary = Summary.start(source, settings)
+        summary.read(source, settings)
+        return fit_summary(summary, settings)
+
+
+def fit_summary(summary: Summary, settings: Settings) -> Model:
+    rows, moments = summary.stand_in(settings)
+    require_rows(moments.rows, moments.weight, settings)
+    settings.most_components(moments.rows, summary.columns)
+    model = _dispatched(
+        rows, replace(settings, center=summary.center), _Known(moments, summary.dtype)
+    )
+    return replace(model, report=replace(model.report, passes=1))
+
+
+class _Known(NamedTuple):
+    """The data that a source's centred rows only stand in for."""
+
+    moments: Moments
+    dtype: np.dtype
+
+
+def _dispatched(source: Source, settings: Settings, known: _Known | None = None) -> Model:
+    model, note = dispatch(
+        partial(_fit, settings=settings, known=known), source, settings, fitting=True
+    )
     model.report.notes[:0] = [note] * bool(note)
     return model
 
@@ -52,30 +87,49 @@ def require_rows(rows: int, weight: float, settings: Settings) -> None:
     if rows < 2:
         raise ValueError(f"PCA needs at least 2 rows, but got {rows} sample(s): n_samples={rows}.")
     if weight <= settings.ddof:
-        what = f"The weights sum to {weight:g}" if weight != rows else f"There are {rows} rows"
+        what = (
+            f"The weights sum to {weight or 'zero'}" if weight != rows else f"There are {rows} rows"
+        )
         raise ValueError(
             f"{what}, which must exceed ddof={settings.ddof}. For normalised weights use ddof=0."
         )
 
 
-def _survey(source: Source, backend: Backend, settings: Settings, dtype: Any, route: Plan) -> Data:
-    moments = survey(source, backend, settings.center, dtype, route.solver == "covariance_eigh")
-    require_rows(moments.rows, moments.weight, settings)
-    columns = Columns.of(moments, settings.center, settings.scale, settings.ddof)
+def _survey(
+    source: Source,
+    backend: Backend,
+    settings: Settings,
+    dtype: Any,
+    route: Plan,
+    known: _Known | None,
+) -> tuple[Data, Columns]:
+    moments = survey(
+        source, backend, settings.center and not known, dtype, route.solver == "covariance_eigh"
+    )
+    real = known.moments if known else moments
+    require_rows(real.rows, real.weight, settings)
+    seen = columns = Columns.of(real, settings.center, settings.scale, settings.ddof)
+    if known:
+        seen = columns._replace(center=False, mean=np.zeros(source.columns))
     if not 1e-30 < columns.multiplier.min() <= columns.multiplier.max() < 1e30:
         dtype = np.float64
-    return Data(source, backend, columns, moments, dtype)
+    return Data(source, backend, seen, moments, dtype), columns
 
 
-def _fit(source: Source, backend: Backend, settings: Settings) -> Model:
+def _fit(source: Source, backend: Backend, settings: Settings, known: _Known | None) -> Model:
     if source.rows is not None:
         require_rows(source.rows, math.inf, settings)
     route = plan(source, backend, settings)
-    data = _survey(source, backend, settings, product_dtype(source, backend, settings), route)
-    wanted = settings.most_components(data.moments.rows, source.columns)
-    count = min(wanted, data.size, data.moments.rows - (settings.center and route.transposed))
-    contract, notes = Contract.of(source.result_dtype, settings.tol), []
-    request = request_for(settings, source.result_dtype, count, data.columns.squares.sum())
+    if route.loads:
+        source = source.whole().placed(backend)
+    data, columns = _survey(
+        source, backend, settings, product_dtype(source, backend, settings), route, known
+    )
+    moments, stored = known or (data.moments, source.dtype)
+    wanted = settings.most_components(moments.rows, source.columns)
+    count = min(wanted, data.size, data.moments.rows - (data.columns.center and route.transposed))
+    contract, notes = Contract.of(result_dtype(stored), settings.tol), []
+    request = request_for(settings, result_dtype(stored), count, columns.squares.sum())
     spectrum = Spectrum.empty(backend.xp, data.size)
     while count:
         operator: Operator = Transposed(data) if route.transposed else data
@@ -86,7 +140,9 @@ def _fit(source: Source, backend: Backend, settings: Settings) -> Model:
             route = Plan(route.fallback, route.transposed, route.patience)
         elif data.dtype == np.float32 and not _narrow_sufficed(spectrum, contract, data):
             notes.append("float32 products were too coarse, so they were redone in float64.")
-            passes, data = data.passes, _survey(data.source, backend, settings, np.float64, route)
+            passes = data.passes
+            del operator, data  # and with them the first covariance matrix
+            data, columns = _survey(source, backend, settings, np.float64, route, known)
             data.passes += passes
         elif settings.svd_solver == "auto" and _needs_jacobi(spectrum, data, route):
             notes.append("The columns' units differ too widely for a covariance matrix.")
@@ -97,9 +153,9 @@ def _fit(source: Source, backend: Backend, settings: Settings) -> Model:
             if isinstance(operator, Transposed):
                 spectrum = spectrum._replace(vectors=operator.axes(spectrum.vectors))
             break
-    origin = Origin(source.dtype, data.moments.rows, data.moments.weight)
+    origin = Origin(stored, moments.rows, moments.weight)
     return assemble(
-        spectrum, data.columns, backend, settings, request, origin, route.solver, data.passes, notes
+        spectrum, columns, backend, settings, request, origin, route.solver, data.passes, notes
     )
 
 

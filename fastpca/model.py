@@ -45,6 +45,8 @@ class Model:
     n_samples: float | None  # the sum of the weights
     ddof: float
     report: FitReport
+    observed: float = 1.0  # the share of cells that were not missing
+    column_means: np.ndarray | None = None  # of those cells, if `missing` was set
 
     @property
     def variance_ratios(self) -> np.ndarray:

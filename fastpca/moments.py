@@ -36,7 +36,7 @@ class Moments:
     ) -> "Moments":
         """One pass over a block, multiplying in dtype. NaN and infinity raise."""
         with np.errstate(all="ignore"):
-            z = anchored(block, backend, center, dtype)
+            z = anchored(block, backend, center, block.product_dtype(dtype))
             for retry in False, True:
                 scatter, measured = backend.scatter(z) if product else (None, backend.moments(z))
                 sums, summed = measured[:2]
@@ -53,8 +53,7 @@ class Moments:
                     continue
                 block.require_finite()
                 z = rescanned(z, backend)
-        rows = z.shape[0]
-        weight = rows if z.roots is None else float(z.roots @ z.roots)
+        rows, weight = z.shape[0], block.weight
         delta = sums / weight if center and weight else np.zeros_like(sums)
         if scatter is not None:
             backend.subtract_outer(scatter, weight * delta, delta)
@@ -73,19 +72,28 @@ class Moments:
             scatter,
         )
 
+    def gap(self, other: "Moments") -> np.ndarray:
+        return (other.origin - self.origin) + (other.offset - self.offset)
+
+    def between(self, other: "Moments") -> np.ndarray:
+        """The row whose square is the scatter between the two means."""
+        return self.gap(other) * np.sqrt(
+            self.weight / ((self.weight + other.weight) or 1) * other.weight
+        )
+
     def merge(self, other: "Moments", backend: Backend) -> "Moments":
         """Chan's update. It overwrites both operands."""
         if not (self.weight and other.weight):
             kept = self if self.weight else other
             kept.rows = self.rows + other.rows
             return kept
-        gap = (other.origin - self.origin) + (other.offset - self.offset)
+        gap = self.gap(other)
         sizes = [np.sqrt(part.summed / part.weight) / part.unit for part in (self, other)]
         unit = units(np.maximum.reduce([abs(gap), *sizes]))
         for part in self, other:
             part.convert(unit, backend)
         share = other.weight / (self.weight + other.weight)
-        between = gap * unit * np.sqrt(self.weight * share)
+        between = self.between(other) * unit
         self.rows += other.rows
         self.weight += other.weight
         self.offset = self.offset + share * gap

@@ -28,6 +28,7 @@ class Plan(NamedTuple):
     seconds: float
     patience: float = math.inf  # modelled seconds after which to turn to `fallback`
     fallback: str | None = None
+    loads: bool = False  # whether to bring all the rows into memory first
 
 
 def is_small(source: Source) -> bool:
@@ -61,12 +62,21 @@ def costs_of(source: Source, backend: Backend, settings: Settings) -> Costs:
 
 def plan(source: Source, backend: Backend, settings: Settings) -> Plan:
     """The method for a job, or a MemoryError if none fits."""
+    route = _method(source, backend, settings)
+    rereads = route.solver not in ("covariance_eigh", "full") and source.paths and source.rows
+    small = bool(rereads) and (source.rows or 0) * source.row_bytes < backend.memory / 8
+    return route._replace(loads=not source.resident and (route.transposed or small))
+
+
+def _method(source: Source, backend: Backend, settings: Settings) -> Plan:
     costs, named = costs_of(source, backend, settings), settings.svd_solver
     count = settings.most_components(source.rows, source.columns)
     count = likely_count(count) if settings.fraction else max(1, count)
     # Only a method that has all the rows at hand can work on their side of the matrix.
-    held = 0 if source.resident else costs.values * costs.stored_bytes
-    wide = costs.rows < costs.columns and (not held or held < backend.memory / 2)
+    held = 0 if source.resident else 2 * costs.rows * source.row_bytes
+    wide = costs.rows < costs.columns and (
+        not held or (held < backend.memory / 4 and not source.distributed)
+    )
     transposed = named == "gram_eigh" or (wide and named != "covariance_eigh")
     side, answer = (
         (costs.T if transposed else costs),

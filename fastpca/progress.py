@@ -3,9 +3,11 @@
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from typing import Any
+
+from fastpca_kernels.rounds import observed
 
 DELAY = 2.0  # seconds before "auto" shows anything
 
@@ -18,8 +20,6 @@ class _Bar:
         self.shown: Any = None
 
     def advance(self, rows: int, total: int | None) -> None:
-        if total and self.rows >= total:
-            self.passes, self.rows = self.passes + 1, 0
         self.rows += rows
         if self.shown is None and time.monotonic() >= self.due:
             from tqdm.auto import tqdm
@@ -57,3 +57,14 @@ def showing(progress: bool | str) -> Iterator[None]:
 def advance(rows: int, total: int | None) -> None:
     if bar := _bar.get():
         bar.advance(rows, total)
+
+
+def finish_pass(rows: int | None) -> None:
+    if bar := _bar.get():
+        bar.advance(max(0, (rows or 0) - bar.rows), rows)
+        bar.passes, bar.rows = bar.passes + 1, 0
+
+
+def within_pass() -> AbstractContextManager[None]:
+    """Let kernels report how far they are, for a pass that is a single block."""
+    return observed(advance) if _bar.get() else nullcontext()

@@ -42,3 +42,25 @@ def minka(variances: np.ndarray, rank: int, n: float) -> int:
     fit = -n / 2 * (logs + (d - k) * np.log(noise))
     volume = (pairs + k) / 2 * np.log(2 * np.pi / n) - hessian / 2
     return int(np.argmax(prior + fit + volume)) + 1
+
+
+def gavish_donoho(variances: np.ndarray, rank: int, n: float, d: int) -> int:
+    """The components above the optimal hard threshold for unknown noise (Gavish and Donoho, 2014).
+
+    The noise level comes from the median, matched to that of the Marchenko-Pastur law. At least 1.
+    """
+    beta = max(min(n, d) / max(n, d), 1e-12)
+    angles = (np.arange(2000) + 0.5) * np.pi / 2000
+    support = 1 + beta - 2 * np.sqrt(beta) * np.cos(angles)
+    mass = np.sin(angles) ** 2 / support
+    median = np.interp(0.5, (np.cumsum(mass) - mass / 2) / mass.sum(), support)
+    threshold = 2 * (beta + 1) + 8 * beta / (beta + 1 + np.sqrt(beta**2 + 14 * beta + 1))
+    return max(
+        1,
+        min(
+            rank,
+            int(np.sum(variances > threshold / median * np.median(variances)))
+            if len(variances)
+            else 0,
+        ),
+    )

@@ -12,7 +12,7 @@ from .backends import NAMES, Backend, get_backend
 from .backends.host import host_threads
 from .solvers import SOLVERS
 
-RULES = ("mle",)
+RULES = ("mle", "gavish-donoho")
 
 
 class InvalidParameterError(ValueError, TypeError):
@@ -56,6 +56,15 @@ _CHECKS: dict[str, tuple[Any, str]] = {
     ),
     **dict.fromkeys(("whiten", "center", "scale", "copy"), _FLAG),
     "ddof": (_is_amount, "a number, 0 or more"),
+    "missing": _words("raise", "mean", "em"),
+    "progress": (
+        lambda value: _is_one_of(value, "auto") or _FLAG[0](value),
+        "'auto', True or False",
+    ),
+    "batch_size": (
+        lambda value: value is None or _is_count(value, 1),
+        "None or a positive integer",
+    ),
     "svd_solver": _words("auto", *SOLVERS),
     "backend": _words("auto", *NAMES),
     "tol": (lambda value: value is None or _is_amount(value), "None or a number, 0 or more"),
@@ -97,6 +106,7 @@ class Settings:
     center: bool = True
     scale: bool = False
     ddof: float = 1
+    missing: str = "raise"
     svd_solver: str = "auto"
     backend: str = "auto"
     tol: float | None = None
@@ -104,6 +114,7 @@ class Settings:
     random_state: Any = None
     n_threads: int | None = None
     memory_limit: int | str | None = None
+    progress: bool | str = "auto"
     copy: bool = True
     iterated_power: Any = "auto"
     n_oversamples: int = 10
@@ -138,6 +149,7 @@ class Settings:
             seed.randint(2**31) if isinstance(seed, np.random.RandomState) else seed or 0
         )
 
-    def open(self, backend: str) -> Backend:
+    def open(self, backend: str, distributed: bool = False) -> Backend:
+        """The backend. Dask runs a task on each core already, so there its default is one thread."""
         limit = None if self.memory_limit is None else parse_bytes(self.memory_limit)
-        return get_backend(backend, self.n_threads or host_threads(), limit)
+        return get_backend(backend, self.n_threads or (1 if distributed else host_threads()), limit)

@@ -9,12 +9,20 @@ from sklearn import decomposition
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks
 
-from fastpca import PCA
+from fastpca import PCA, IncrementalPCA
 
 from .contract import decaying, gaussian
 
 
-@estimator_checks.parametrize_with_checks([PCA()])
+def _needs_a_fixed_count(pca):
+    reason = "None keeps min(n, d) components, and repeating rows changes n"
+    kinds = ("dense", "sparse") * (pca.n_components is None)
+    return {f"check_sample_weight_equivalence_on_{kind}_data": reason for kind in kinds}
+
+
+@estimator_checks.parametrize_with_checks(
+    [PCA(), IncrementalPCA(), PCA(missing="mean")], expected_failed_checks=_needs_a_fixed_count
+)
 def test_estimator_checks(estimator, check):
     check(estimator)
 
@@ -30,6 +38,12 @@ def test_estimator_checks(estimator, check):
 )
 def test_data_frame_checks(check):
     getattr(estimator_checks, check)("PCA", PCA())
+
+
+@pytest.mark.parametrize("kind", ["dense", "sparse"])
+@pytest.mark.parametrize("pca", [PCA(3), IncrementalPCA(3, scale=True)])
+def test_weight_equivalence_checks(pca, kind):
+    getattr(estimator_checks, f"check_sample_weight_equivalence_on_{kind}_data")("PCA", pca)
 
 
 def test_its_own_test_suite():

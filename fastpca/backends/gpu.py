@@ -64,6 +64,9 @@ class CupyBackend(Backend):
         with device or cupy.cuda.Device(), cupyx.errstate(linalg="raise"), self.interleaved():
             yield
 
+    def reach(self, x: Any) -> Any:
+        return x
+
     def place(self, x: Any) -> Any:
         """On the device if it fits, so that it is uploaded once however many passes follow."""
         if on_device(x):
@@ -167,13 +170,15 @@ class CupyBackend(Backend):
         sums, squares = self.moments(z)
         weight = z.shape[0] if z.roots is None else z.roots @ z.roots
         mean = sums / weight
-        total = self._accumulate(z._replace(shift=z.shift + mean / z.scale), np.float16)
+        total = self._accumulate(
+            z._replace(shift=z.shift + mean / z.scale), np.float16, np.sqrt(squares / z.shape[0])
+        )
         matrix, (_, centred, drift) = total.scatter(), total.moments()
         self.subtract_outer(matrix, -sums, mean)
         return matrix, np.array([sums, np.where(squares > 0, centred + sums * mean, 0), drift])
 
-    def _accumulate(self, z: Centred, dtype: Any) -> dense.Accumulator:
-        total = dense.Accumulator(z, dtype)
+    def _accumulate(self, z: Centred, dtype: Any, sizes: Any = None) -> dense.Accumulator:
+        total = dense.Accumulator(z, dtype, sizes)
         whole = total.fused and on_device(z.x)  # it needs no scratch memory
         for _, part in (
             [(None, z)] if whole else self._dense_parts(z, 8 if dtype == np.float64 else 2)

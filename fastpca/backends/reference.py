@@ -68,6 +68,10 @@ class Backend:
         """
         return nullcontext() if self.name == "numpy" else blas_threads(1)
 
+    def reach(self, x: Any) -> Any:
+        """The matrix, where this backend can read it once."""
+        return to_host(x)
+
     def place(self, x: Any) -> Any:
         """The matrix, where this backend reads it fastest."""
         return to_host(x)
@@ -177,11 +181,11 @@ class Backend:
         """Two rows of errors, as the diagonal of a `scatter` shows them.
 
         The first is from rounding sums, and scales with an entry. The second is what an entry
-        gets whatever its size: from rounding operands, or else from partial sums, which in 256
-        or more mixed signs are a sixteenth of what they are in squares.
+        gets whatever its size: from rounding operands, which counts double in a square, or else
+        from partial sums, which in 256 mixed signs are a sixteenth of what they are in squares.
         """
         summing = self.diagonal(matrix) - moments[1] - moments[2]
-        return np.array([summing, np.where(moments[2], moments[2], summing / 16)])
+        return np.array([summing, np.where(moments[2], moments[2] / 2, summing / 16)])
 
     def subtract_outer(self, matrix: Array, left: np.ndarray, right: np.ndarray) -> None:
         """matrix -= outer(left, right), with no temporary of its size."""

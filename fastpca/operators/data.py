@@ -98,4 +98,10 @@ def _on_piece(
     dtype: Any,
     block: Block,
 ) -> T:
-    return function(Piece(backend, Centred(block.values, shift, scale, block.roots, dtype), offset))
+    return function(
+        Piece(
+            backend,
+            Centred(block.values, shift, scale, block.roots, block.product_dtype(dtype)),
+            offset,
+        )
+    )

@@ -17,14 +17,13 @@ class Transposed(Operator):
     """AA'. Taking the rows' mean out of a vector does the centring that the shift left undone."""
 
     def __init__(self, data: Data) -> None:
-        data.source = data.source.whole()
         self.data, self.backend, self.dtype, self.costs = (
             data,
             data.backend,
             data.dtype,
             data.costs.T,
         )
-        self.size, roots = data.moments.rows, data.source.block.roots
+        self.size, roots = data.moments.rows, data.source.whole().block.roots
         roots = np.ones(self.size) if roots is None else roots
         self.level = self.backend.xp.asarray(roots / np.linalg.norm(roots) * data.columns.center)
         self.written: Covariance | None = None

@@ -19,7 +19,7 @@ def as_matrix(data: Any, label: str = "X", start: int = 0) -> Matrix:
     if type(data) is np.ndarray:
         values = data
     elif hasattr(data, "tocsr"):
-        _check_form(data, label)
+        check_form(data, label)
         values = canonical_csr(data, label)
         restore = get_backend("cupy").xp.asarray if on_device(values) else restore
     elif hasattr(data, "columns"):
@@ -31,10 +31,13 @@ def as_matrix(data: Any, label: str = "X", start: int = 0) -> Matrix:
         values = restore(data)
     else:
         values = np.asarray(data)
-    _check_form(values, label)
+    check_form(values, label)
     block = Block(values, start, None, label, names)
     if isinstance(data, np.ma.MaskedArray) and np.ma.is_masked(data):
-        raise ValueError(block.describe("a masked cell", *np.argwhere(data.mask)[0]))
+        values = np.where(
+            data.mask, np.nan, values.astype(object) if values.dtype.kind in "US" else values
+        )
+        block = block._replace(values=values, masked=True)
     if values.dtype.kind in "OUST":
         block = block._replace(values=_from_objects(block))
     elif values.dtype.itemsize > 8 or not values.dtype.isnative:
@@ -43,13 +46,13 @@ def as_matrix(data: Any, label: str = "X", start: int = 0) -> Matrix:
     return Matrix(block, restore)
 
 
-def _check_form(x: Any, label: str) -> None:
-    if x.ndim != 2:
+def check_form(x: Any, label: str, empty_rows: bool = False) -> None:
+    if len(x.shape) != 2:
         raise ValueError(
             f"{label} must be 2-D, with a row for each sample, but has shape {x.shape}. Reshape your "
             "data: reshape(1, -1) for one sample, reshape(len(X), -1) for one feature or for images."
         )
-    if 0 in x.shape:
+    if 0 in x.shape[empty_rows:]:
         what = "sample(s)" if x.shape[0] == 0 else "feature(s)"
         raise ValueError(
             f"{label} has 0 {what} (shape={x.shape}) while a minimum of 1 is required."

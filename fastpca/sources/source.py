@@ -1,15 +1,18 @@
 """What the algorithms know of their input: blocks of rows, to fold or to map."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from ..backends import Backend, get_backend, on_device, spans, to_host
+from ..progress import finish_pass, within_pass
 
 T = TypeVar("T")
+FILL_VALUES = 1 << 22  # results held at a time on their way to `out`
 
 
 class Block(NamedTuple):
@@ -20,24 +23,64 @@ class Block(NamedTuple):
     roots: np.ndarray | None = None  # square roots of the rows' weights
     label: str = "X"
     names: list[Any] | None = None
+    position: int = 0  # of its first row in the whole source; `start` is within `label`
+    masked: bool = False  # whether masked cells have become NaN
+
+    @property
+    def weight(self) -> float:
+        """Of all its rows: a whole number, if only square roots kept it from being one."""
+        if self.roots is None:
+            return self.values.shape[0]
+        total = float(np.sum(self.roots**2))
+        return round(total) if abs(total - round(total)) <= 1e-14 * total < 0.5 else total
+
+    def product_dtype(self, dtype: Any) -> Any:
+        """One batch of a float32 source may be wider than the first was."""
+        return dtype if result_dtype(self.values.dtype) == np.float32 else np.float64
+
+    def split(self, values: int) -> Iterator["Block"]:
+        """The same rows in blocks of about this many cells."""
+        n, d = self.values.shape
+        if n * d <= values:
+            yield self
+            return
+        for span in spans(n, values // d):
+            roots = None if self.roots is None else self.roots[span]
+            yield self._replace(
+                values=self.values[span],
+                roots=roots,
+                start=self.start + span.start,
+                position=self.position + span.start,
+            )
 
     def require_finite(self) -> None:
-        """Raise at the first NaN or infinity. It is slow: call it once a sum has shown one."""
-        x = self.values
-        for span in spans(x.shape[0], (1 << 22) // max(1, x.shape[1])):
-            part = x[span]
-            if not np.isfinite(part.data if hasattr(part, "indptr") else part).all():
-                part = to_host(part)
-                part = part.toarray() if hasattr(part, "indptr") else part
-                row, column = np.argwhere(~np.isfinite(part))[0]
-                what = "NaN" if np.isnan(part[row, column]) else "infinity"
-                raise ValueError(self.describe(what, span.start + row, column))
+        """Raise at the first NaN or infinity."""
+        sparse = hasattr(self.values, "indptr")
+        if self.values.dtype.kind in "iub" or (sparse and np.isfinite(self.values.data).all()):
+            return
+        for part in self.split(1 << 22):
+            if not np.isfinite(part.values.data if sparse else part.values).all():
+                x = to_host(part.values).toarray() if sparse else to_host(part.values)
+                row, column = np.argwhere(~np.isfinite(x))[0]
+                what = (
+                    "infinity"
+                    if np.isinf(x[row, column])
+                    else "NaN or a masked cell"
+                    if self.masked
+                    else "NaN"
+                )
+                advice = (
+                    "Drop or replace it."
+                    if what == "infinity"
+                    else "Drop it, or pass missing='mean' or missing='em'."
+                )
+                raise ValueError(f"{part.describe(what, row, column)} {advice}")
 
     def describe(self, what: str, row: int, column: int) -> str:
         name = f" ({self.names[column]!r})" if self.names else ""
         return (
             f"{self.label} contains {what} at row {self.start + row}, column {column}{name}, "
-            "counting from 0. Drop or fill such cells first."
+            "counting from 0."
         )
 
 
@@ -49,10 +92,12 @@ class Source(ABC):
     dtype: np.dtype
     density: float | None = None  # None if it is dense
     device: Any = None  # the GPU that holds it
-    one_pass = False
-    resident = False  # whether all of it is in memory
+    one_pass: bool = False
+    resident: bool = False  # whether all of it is in memory
+    distributed: bool = False  # whether other threads or machines compute on its blocks
     names: list[Any] | None = None
-    fetch_seconds = 0.0  # of a pass, before any arithmetic
+    paths: Sequence[Path] = ()  # the files it reads
+    fetch_seconds: float = 0.0  # of a pass, before any arithmetic
 
     @abstractmethod
     def fold(self, function: Callable[[Block], T], merge: Callable[[T, T], T]) -> T:
@@ -74,14 +119,30 @@ class Source(ABC):
         """The same rows, where the backend reads them fastest."""
         return self
 
+    def counted(self) -> "Source":
+        """The same rows, with each block's `position` known."""
+        return self
+
+    def arrays(self) -> list[Any]:
+        """The caller's memory that it reads, as far as that is known."""
+        return []
+
+    @property
+    def row_bytes(self) -> float:
+        stored = self.columns * (1 if self.density is None else self.density)
+        return (
+            stored * (self.dtype.itemsize + (0 if self.density is None else 4))
+            + (self.density is not None) * 8
+        )
+
     @property
     def result_dtype(self) -> np.dtype:
         return result_dtype(self.dtype)
 
 
-def stack(parts: list[Any]) -> Any:
+def stack(blocks: Iterable[Any]) -> Any:
     """Rows below rows, on the host unless all are dense and on a GPU."""
-    if len(parts) == 1:
+    if len(parts := list(blocks)) == 1:
         return parts[0]
     if any(hasattr(part, "indptr") for part in parts):
         from scipy import sparse
@@ -90,6 +151,28 @@ def stack(parts: list[Any]) -> Any:
     if all(map(on_device, parts)):
         return get_backend("cupy").xp.concatenate(parts)
     return np.concatenate([to_host(part) for part in parts])
+
+
+def joined(blocks: list[Block]) -> Block:
+    roots = None
+    if any(block.roots is not None for block in blocks):
+        roots = np.concatenate(
+            [np.ones(b.values.shape[0]) if b.roots is None else b.roots for b in blocks]
+        )
+    return Block(stack(block.values for block in blocks), roots=roots, names=blocks[0].names)
+
+
+def write(out: Any, start: int, values: Any) -> int:
+    """Put rows in out from `start` on, and return where the next go."""
+    stop = start + len(values)
+    if stop > out.shape[0]:
+        raise ValueError(f"out has {out.shape[0]} rows, but the data has more.")
+    if hasattr(out, "__cuda_array_interface__"):
+        xp = get_backend("cupy").xp
+        xp.asarray(out)[start:stop] = xp.asarray(values)
+    else:
+        (np.asarray(out) if hasattr(out, "__dlpack__") else out)[start:stop] = to_host(values)
+    return stop
 
 
 def result_dtype(dtype: np.dtype) -> np.dtype:
@@ -120,13 +203,21 @@ class Matrix(Source):
             self.density = x.nnz / (x.shape[0] * x.shape[1])
 
     def fold(self, function: Callable[[Block], T], merge: Callable[[T, T], T]) -> T:
-        return function(self.block)
+        with within_pass():
+            result = function(self.block)
+        finish_pass(self.rows)
+        return result
 
     def map(self, function: Callable[[Block], Any], width: int) -> Any:
         return self.restore(function(self.block))
 
     def fill(self, function: Callable[[Block], Any], out: Any) -> None:
-        raise NotImplementedError
+        for block in self.block.split(FILL_VALUES * self.columns // max(1, out.shape[1])):
+            write(out, block.position, function(block))
+
+    def arrays(self) -> list[Any]:
+        x = self.block.values
+        return [x if self.density is None else x.data]
 
     def whole(self) -> "Matrix":
         return self

@@ -9,12 +9,10 @@ from functools import reduce
 from itertools import chain
 from typing import Any, Self, TypeVar
 
-import numpy as np
-
 from ..backends import Backend, to_host
-from ..progress import advance
+from ..progress import advance, finish_pass
 from .arrays import as_matrix
-from .source import Block, Matrix, Source, stack
+from .source import Block, Matrix, Source, joined, stack, write
 
 T = TypeVar("T")
 BLOCK_BYTES = 128 << 20  # enough that merging blocks' results costs little beside computing them
@@ -25,6 +23,7 @@ class Blocks(Source):
 
     block_bytes = BLOCK_BYTES
     restore: Callable[[Any], Any] = staticmethod(to_host)
+    reach: Callable[[Any], Any] = staticmethod(lambda values: values)
 
     @abstractmethod
     def blocks(self) -> Iterator[Block]:
@@ -33,51 +32,41 @@ class Blocks(Source):
     def placed(self, backend: Backend) -> Self:
         limited = copy(self)
         # One block is computed on, one is being read, and a reader may hold that one twice.
-        limited.block_bytes = min(self.block_bytes, (backend.memory_limit or np.inf) // 4)
+        limited.block_bytes = min(self.block_bytes, (backend.memory_limit or 4 * BLOCK_BYTES) // 4)
+        limited.reach = backend.reach
         return limited
 
     def _pass(self) -> Iterator[Block]:
         rows = 0
         with closing(self.blocks()) as blocks:  # type: ignore[type-var]
             for block in blocks:
-                yield block
+                yield block._replace(values=self.reach(block.values), position=rows)
                 rows += block.values.shape[0]
                 advance(block.values.shape[0], self.rows)
         if not rows:
             raise ValueError("The data has 0 sample(s) while a minimum of 1 is required.")
         if self.rows not in (None, rows):
-            raise ValueError(f"The data changed while it was read: {self.rows} rows became {rows}.")
+            raise ValueError(
+                f"The data has {rows} rows, not the {self.rows} of its weights or of an earlier pass."
+            )
         self.rows = rows
+        finish_pass(rows)
 
     def fold(self, function: Callable[[Block], T], merge: Callable[[T, T], T]) -> T:
         return reduce(merge, map(function, self._pass()))
 
     def map(self, function: Callable[[Block], Any], width: int) -> Any:
-        return self.restore(stack([function(block) for block in self._pass()]))
+        return self.restore(stack(map(function, self._pass())))
 
     def fill(self, function: Callable[[Block], Any], out: Any) -> None:
         start = 0
         for block in self._pass():
             start = write(out, start, function(block))
-        if start != len(out):
-            raise ValueError(f"out has {len(out)} rows, but the data has {start}.")
+        if start != out.shape[0]:
+            raise ValueError(f"out has {out.shape[0]} rows, but the data has {start}.")
 
     def whole(self) -> Matrix:
-        blocks = list(self._pass())
-        roots = None if blocks[0].roots is None else np.concatenate([b.roots for b in blocks])
-        return Matrix(
-            Block(stack([block.values for block in blocks]), 0, roots, "X", self.names),
-            self.restore,
-        )
-
-
-def write(out: Any, start: int, values: Any) -> int:
-    if start + len(values) > len(out):
-        raise ValueError(f"out has {len(out)} rows, but the data has more.")
-    out[start : start + len(values)] = (
-        values if hasattr(out, "__cuda_array_interface__") else to_host(values)
-    )
-    return start + len(values)
+        return Matrix(joined(list(self._pass())), self.restore)
 
 
 def read_ahead(blocks: Iterator[T]) -> Iterator[T]:
@@ -100,7 +89,7 @@ class Batches(Blocks):
         except StopIteration:
             raise ValueError("The iterator is empty, or has been read already.") from None
         self.started = [chain([head], self.unread)]  # in a list, which copies of this source share
-        self.first = first = as_matrix(head, "batch 0")
+        first = as_matrix(head, "batch 0")
         self.rows, self.columns, self.dtype, self.names = (
             None,
             first.columns,

@@ -4,6 +4,7 @@ No two tasks add to the same memory, so results do not depend on how threads are
 """
 
 import math
+from collections.abc import Iterator
 from itertools import combinations_with_replacement
 
 import numpy as np
@@ -12,6 +13,7 @@ from . import panels
 from .buffers import SCRATCH_BYTES, padded, padded_copy
 from .centred import Centred
 from .panels import DEPTH, PITCH, SLAB, Span
+from .rounds import rounds
 from .simd import VECTOR_BYTES, readable
 from .threads import run, split
 
@@ -36,6 +38,12 @@ def _in_memory_order(z: Centred) -> tuple[panels.Shifted, bool]:
 
 def _workers(products: int, n_threads: int) -> int:
     return max(1, min(n_threads, products // TASK_PRODUCTS))
+
+
+def _rounds(n: int, row_products: int, workers: int, groups: int) -> Iterator[list[Span]]:
+    """For each round, its rows divided between groups."""
+    for start, stop in rounds(split(n, n * row_products // (workers * ROUND_PRODUCTS), DEPTH), n):
+        yield [(start + a, start + b) for a, b in split(stop - start, groups, 16)]
 
 
 def scatter(z: Centred, n_threads: int, product: bool = True) -> tuple[np.ndarray, np.ndarray]:
@@ -77,8 +85,7 @@ def scatter(z: Centred, n_threads: int, product: bool = True) -> tuple[np.ndarra
         )
         panels.scatter(shifted, rows, left, right, panel, moments[group], outs[group])
 
-    for start, stop in split(n, n * d * (side + 64) // (workers * ROUND_PRODUCTS), DEPTH):
-        spans = [(start + a, start + b) for a, b in split(stop - start, groups)]
+    for spans in _rounds(n, d * (side + 64), workers, groups):
         run(work, [(*group, *block) for block in blocks for group in enumerate(spans)], workers)
     for group in range(1, groups):
         outs[0] += outs[group]
@@ -117,5 +124,6 @@ def times(z: Centred, v: np.ndarray, n_threads: int) -> np.ndarray:
         cast = padded((SLAB, b.shape[1]), b.dtype)
         panels.times(shifted, flip, task[1], b, *_scratch(b), cast, outs[task[0]])
 
-    run(work, enumerate(split(n, workers, 16)), workers)
+    for spans in _rounds(n, 2 * b.size, workers, workers):
+        run(work, enumerate(spans), workers)
     return outs[:, :d, : v.shape[1]].sum(axis=0)

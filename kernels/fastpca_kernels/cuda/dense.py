@@ -39,14 +39,11 @@ def _centre(
     )
 
 
-def _gain(z: Centred) -> Any:
-    """Powers of two that put each column near the middle of float16's range."""
+def _sizes(z: Centred) -> np.ndarray:
+    """The root mean square of each column's first rows."""
     rows, moments = min(GAIN_ROWS, z.shape[0]), cupy.zeros((8, 3, z.shape[1]))
     _centre(z.rows(slice(0, rows)), None, moments)
-    sizes = np.sqrt(moments.get()[:, 1].sum(axis=0) / rows)
-    return cupy.asarray(
-        np.ldexp(GAIN, -np.frexp(np.where(sizes > 0, sizes, sizes.max()))[1].clip(-100, 100))
-    )
+    return np.sqrt(moments.get()[:, 1].sum(axis=0) / rows)
 
 
 def _is_narrow(z: Centred) -> bool:
@@ -75,8 +72,8 @@ class Accumulator:
     so that error grows with the rows summed before they move to float64.
     """
 
-    def __init__(self, z: Centred, dtype: Any = None) -> None:
-        rows, self.size = z.shape
+    def __init__(self, z: Centred, dtype: Any = None, sizes: np.ndarray | None = None) -> None:
+        (rows, self.size), self.sizes = z.shape, sizes
         self.dtype, self.pitch, self.seed, self.gain = dtype, -(-self.size // 8) * 8, 0, None
         self.fused = dtype == np.float16 and _is_narrow(z)
         # Wide matrices pay the most for moving sums to float64, and spread the error thinnest.
@@ -95,7 +92,9 @@ class Accumulator:
         if self.dtype is None:
             return _centre(z, None, self.sums)
         if self.dtype == np.float16 and self.gain is None:
-            self.gain = _gain(z)
+            sizes = _sizes(z) if self.sizes is None else self.sizes
+            exponents = np.frexp(np.where(sizes > 0, sizes, sizes.max()))[1]
+            self.gain = cupy.asarray(np.ldexp(GAIN, -exponents.clip(-100, 100)))
         rows, pitch, groups = z.shape[0], self.pitch, len(self.totals)
         if self.fused:
             matrix = (
