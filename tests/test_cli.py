@@ -1,0 +1,235 @@
+"""The commands, their files, and their errors."""
+
+import csv
+import errno
+import json
+import re
+import subprocess
+import sys
+from html.parser import HTMLParser
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import python_calamine
+from numpy.testing import assert_allclose
+from scipy import sparse
+from sklearn.datasets import load_iris
+from sklearn.decomposition import PCA
+
+from fastpca.cli import main
+
+IRIS = load_iris()
+X, NAMES = IRIS.data, ["sepal length", "sepal width", "petal length", "petal width"]
+FRAME = pd.DataFrame(X, [f"flower {i}" for i in range(150)], NAMES).rename_axis("name")
+FRAME["species"] = IRIS.target_names[IRIS.target]
+REFERENCE = PCA(2).fit(X)
+SCORES = REFERENCE.transform(X)
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    FRAME.to_csv("iris.csv")
+
+
+@pytest.fixture
+def run(capsys):
+    def run(command, status=0):
+        returned, printed = main(command.split()), capsys.readouterr()
+        assert returned == status, printed.err
+        return printed.err if status else printed.out
+
+    return run
+
+
+def read(path):
+    if path.endswith(".xlsx"):
+        book = python_calamine.load_workbook(path)
+        heading, *rows = book.get_sheet_by_index(0, load_merged_cells=False).to_python()
+        return pd.DataFrame(rows, columns=heading)
+    if path.endswith(".parquet"):
+        return pd.read_parquet(path)
+    return pd.read_csv(path, sep="\t" if path.endswith(".tsv") else ",")
+
+
+def test_fit_says_what_it_used_and_found(run):
+    out = run("fit iris.csv")
+    assert "Used 150 rows" in out
+    assert "Used 4 columns: 'sepal length', 'sepal width'" in out
+    assert "Set aside 'name': row names" in out
+    assert "Set aside 'species': text, used as the label" in out
+    assert re.search(r"PC2 +0.242671 +5.31% +97.77%", out)
+
+
+def test_json_holds_the_fitted_attributes(run):
+    fitted = json.loads(run("fit iris.csv -k 0.95 --json --solver full --backend numpy"))
+    assert (fitted["n_samples"], fitted["feature_names_in"]) == (150, NAMES)
+    assert (fitted["fit_report"]["solver"], fitted["fit_report"]["backend"]) == ("full", "numpy")
+    for name in ("components", "explained_variance", "singular_values", "mean", "noise_variance"):
+        assert_allclose(fitted[name], getattr(REFERENCE, name + "_"))
+
+
+@pytest.mark.parametrize("suffix", ["csv", "tsv", "xlsx", "parquet"])
+def test_outputs_keep_names_and_labels(run, suffix):
+    run(f"fit iris.csv -k 2 --scores s.{suffix} --loadings l.{suffix}")
+    scores, loadings = read(f"s.{suffix}"), read(f"l.{suffix}")
+    assert list(scores) == ["name", "species", "PC1", "PC2"]
+    assert list(scores["name"]) == list(FRAME.index)
+    assert list(scores["species"]) == list(FRAME["species"])
+    assert_allclose(scores[["PC1", "PC2"]], SCORES, atol=1e-10)
+    assert list(loadings["variable"]) == NAMES
+    expected = REFERENCE.components_.T * REFERENCE.explained_variance_**0.5
+    assert_allclose(loadings[["PC1", "PC2"]], expected)
+
+
+def test_arrays_in_and_out(run):
+    np.save("x.npy", np.c_[X, np.arange(150)])
+    run("fit x.npy -k 2 --exclude x4 --whiten --scores s.npy --memory-limit 1MB")
+    assert_allclose(np.load("s.npy"), PCA(2, whiten=True).fit_transform(X), atol=1e-10)
+    sparse.save_npz("x.npz", sparse.csr_array(np.r_[X, [[1, np.nan, 0, 2]]]))
+    run("fit x.npz -k 2 --missing drop --scores s.npy")
+    assert_allclose(np.load("s.npy"), SCORES, atol=1e-6)
+
+
+def test_several_files_are_matched_by_name(run):
+    FRAME[:70].to_csv("part2.csv")
+    FRAME[70:].iloc[:, ::-1].to_csv("part10.csv")
+    run("fit part*.csv -k 2 --scores s.csv")
+    assert list(read("s.csv")["name"]) == list(FRAME.index)
+    assert_allclose(read("s.csv")[["PC1", "PC2"]], SCORES, atol=1e-10)
+
+
+def test_a_model_matches_columns_by_name(run):
+    run("fit iris.csv -k 2 --model m.pca")
+    FRAME.iloc[:, ::-1].assign(extra=0.5).rename(columns=str.upper).to_csv("next.csv", sep=";")
+    run("transform m.pca next.csv -o s.csv")
+    assert_allclose(read("s.csv")[["PC1", "PC2"]], SCORES, atol=1e-10)
+    run("reconstruct m.pca next.csv -o r.csv")
+    assert list(read("r.csv")) == ["name", "SPECIES", *NAMES]
+    assert_allclose(read("r.csv")[NAMES], REFERENCE.inverse_transform(SCORES))
+    FRAME.drop(columns="petal width").to_csv("short.csv")
+    assert "no column 'petal width'" in run("transform m.pca short.csv -o s.csv", 1)
+    assert "is an input" in run("transform m.pca next.csv -o next.csv", 1)
+
+
+def test_missing_cells(run):
+    holes = FRAME[NAMES].copy()
+    holes.iloc[[3, 9], 1] = np.nan
+    holes.to_csv("holes.csv", index=False, na_rep="?")
+    assert "Row 5, column 'sepal width' is missing" in run("fit holes.csv", 1)
+    fitted = json.loads(run("fit holes.csv --missing drop --json --scores s.csv"))
+    assert (fitted["n_samples"], fitted["dropped_rows"]) == (148, 2)
+    assert_allclose(fitted["explained_variance"], PCA().fit(holes.dropna()).explained_variance_)
+    assert list(read("s.csv")["row"][:4]) == [2, 3, 4, 6]
+    run("fit holes.csv -k 2 --missing mean --scores s.npy --report r.html")
+    assert_allclose(np.load("s.npy"), PCA(2).fit_transform(holes.fillna(holes.mean())), atol=1e-9)
+    run("fit holes.csv -k 2 --missing em --model m.pca --report r.html")
+    run("reconstruct m.pca holes.csv -o r.npy")
+    assert_allclose(np.load("r.npy")[[3, 9], 1], X[[3, 9], 1], atol=0.3)
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.texts, self.links = [], [], []
+        self.feed(Path(path).read_text("utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append(tag)
+        self.links += [value for name, value in attributes if name.endswith(("href", "src"))]
+
+    def handle_data(self, data):
+        self.texts.append(data)
+
+
+def test_text_stays_text(run):
+    names = ["=1+1", "<script>x</script>", "$a_{$", "花瓣宽度"]
+    frame = FRAME.rename(columns=dict(zip(NAMES, names, strict=True)), index={"flower 0": "@A1"})
+    frame.replace("setosa", "<b>-</b>").to_csv("odd.csv")
+    run("fit odd.csv --scores s.csv --loadings l.csv --report r.html --model m.pca")
+    with open("l.csv", encoding="utf-8-sig") as file:
+        assert [row[0] for row in csv.reader(file)] == ["variable", "'=1+1", *names[1:]]
+    assert Path("l.csv").read_bytes().startswith(b"\xef\xbb\xbf")
+    assert read("s.csv")["name"][0] == "'@A1"
+    page = Page("r.html")
+    assert not {"script", "b"} & set(page.tags)
+    assert all(page.texts.count(name) == 2 for name in names)  # in the biplot and the loadings
+    run("reconstruct m.pca odd.csv -o r.xlsx")
+    assert list(read("r.xlsx"))[2:] == names
+    run("reconstruct m.pca odd.csv -o r.csv")
+    assert json.loads(run("fit r.csv --json"))["feature_names_in"] == names
+
+
+@pytest.mark.parametrize("k, figures", [(1, 2), (2, 3)])
+def test_the_report_finds_an_outlier_that_its_sample_missed(run, monkeypatch, k, figures):
+    monkeypatch.setattr("fastpca.cli.survey.SAMPLE_ROWS", 20)
+    frame = FRAME.copy()
+    frame.iloc[77, :4] = [5, 3, 1, 4]
+    frame.to_csv("odd.csv")
+    run(f"fit odd.csv -k {k} --report r.html")
+    page = Page("r.html")
+    assert page.tags.count("svg") == figures
+    assert all(link.startswith(("#", "data:")) for link in page.links)
+    after = page.texts[page.texts.index("Worst fitted by the components") :]
+    assert next(text for text in after if text.startswith("flower")) == "flower 77"
+
+
+@pytest.mark.parametrize(
+    "arguments, message",
+    [
+        ("absent.csv", "No file matches 'absent.csv'"),
+        ("iris.csv -k 9", "n_components=9"),
+        ("iris.csv --solver magic", "magic"),
+        ("iris.csv --label kind", "no column 'kind'"),
+        ("iris.csv --encoding klingon", "--encoding klingon"),
+        ("iris.csv --scores ./iris.csv", "is an input"),
+        ("iris.csv --model link", "is an input"),
+        ("iris.csv --scores a.csv --loadings a.csv", "two outputs"),
+        ("iris.csv --scores a.doc", "must end in"),
+        ("iris.csv --scores nowhere/a.csv", "folder is missing"),
+    ],
+)
+def test_user_errors_are_one_message_and_write_nothing(run, arguments, message):
+    Path("link").hardlink_to("iris.csv")
+    assert message in run(f"fit {arguments}", 1)
+    assert sorted(path.name for path in Path().iterdir()) == ["iris.csv", "link"]
+
+
+@pytest.mark.parametrize(
+    "error, status", [(OSError(errno.ENOSPC, "No space left"), 1), (KeyboardInterrupt(), 130)]
+)
+def test_a_failed_write_leaves_the_old_file(run, monkeypatch, error, status):
+    def fail(*arguments):
+        raise error
+
+    Path("s.csv").write_text("old")
+    monkeypatch.setattr("pyarrow.csv.write_csv", fail)
+    run("fit iris.csv --scores s.csv", status)
+    assert Path("s.csv").read_text() == "old"
+    assert sorted(path.name for path in Path().iterdir()) == ["iris.csv", "s.csv"]
+
+
+def test_a_missing_extra_names_the_install_command(run, monkeypatch):
+    monkeypatch.setitem(sys.modules, "clevercsv", None)
+    assert "pip install '.[cli]'" in run("fit iris.csv", 1)
+
+
+def test_backends(run):
+    lines = run("backends").splitlines()
+    assert [line.split()[:2] for line in lines[:2]] == [
+        ["numpy", "available"],
+        ["numba", "available"],
+    ]
+    assert re.match(r"cupy +(available|unavailable +\S)", lines[2])
+
+
+@pytest.mark.parametrize(
+    "command, unwanted", [("--help", "numpy"), ("fit iris.csv --report r.html", "sklearn")]
+)
+def test_a_fresh_process_imports_only_what_it_needs(command, unwanted):
+    arguments = [sys.executable, "-X", "importtime", "-m", "fastpca", *command.split()]
+    done = subprocess.run(arguments, capture_output=True, text=True, check=True)
+    assert "argparse" in done.stderr
+    assert unwanted not in done.stderr
