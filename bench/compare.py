@@ -5,6 +5,7 @@ import pickle
 import tempfile
 import time
 import warnings
+from itertools import islice
 from pathlib import Path
 from statistics import geometric_mean
 from typing import Any
@@ -34,7 +35,7 @@ def _measure(path: Path, name: str) -> dict[str, Any]:
     return {"seconds": seconds, "megabytes": (peak - before) / 1e6, "result": result}
 
 
-def compare(title: str, workload: Workload) -> dict[str, Any]:
+def compare(title: str, workload: Workload, quick: bool = False) -> dict[str, Any]:
     x, k = workload.make(), workload.k
     exact, rows, best = truth.variances(x, k), {}, ("none", float("inf"))
     print(f"\n{title}: {x.shape[0]:,} x {x.shape[1]:,} {x.dtype}, k={k}")
@@ -42,7 +43,7 @@ def compare(title: str, workload: Workload) -> dict[str, Any]:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "matrix")
         path.write_bytes(pickle.dumps((x, k)))
-        for name in contenders(x, k):
+        for name in islice(contenders(x, k), 5 if quick else None):
             with multiprocessing.get_context("spawn").Pool(1) as pool:
                 try:
                     row = pool.apply_async(_measure, (path, name)).get(
@@ -69,7 +70,8 @@ def compare(title: str, workload: Workload) -> dict[str, Any]:
 
 def summarise(results: dict[str, Any]) -> None:
     print(
-        "\n| Workload | fastpca (s) | Extra MB | Fastest accurate peer (s) | Ratio |\n|---|---|---|---|---|"
+        "\n| Workload | fastpca (s) | Extra MB | Fastest accurate peer (s) | Ratio "
+        "|\n|---|---|---|---|---|"
     )
     for title, result in results.items():
         ours, theirs = (
@@ -77,7 +79,8 @@ def summarise(results: dict[str, Any]) -> None:
             result["rows"].get(result["best"], {"seconds": float("nan")}),
         )
         print(
-            f"| {title} | {ours['seconds']:.2g} | {ours['megabytes']:.0f} | {theirs['seconds']:.2g} {result['best']} | {result['ratio']:.1f} |"
+            f"| {title} | {ours['seconds']:.2g} | {ours['megabytes']:.0f} | "
+            f"{theirs['seconds']:.2g} {result['best']} | {result['ratio']:.1f} |"
         )
     ratios = [result["ratio"] for result in results.values() if result["best"] != "none"]
     print(f"\nGeometric mean: {geometric_mean(ratios) if all(ratios) else 0:.2f}")

@@ -1,4 +1,4 @@
-"""The GPU benchmark: the card's ceilings, each solver on each backend, and `auto` beside baselines."""
+"""The card's ceilings, each solver on each backend, and `auto` beside baselines."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -66,6 +66,12 @@ WORKLOADS = {
 def seconds(call: Callable[[], Any], budget: float = 0.3) -> float:
     cupy.cuda.runtime.deviceSynchronize()
     return best_seconds(lambda: (call(), cupy.cuda.runtime.deviceSynchronize()), budget)
+
+
+def card() -> str:
+    name = cupy.cuda.runtime.getDeviceProperties(0)["name"].decode()
+    cuda = cupy.cuda.runtime.runtimeGetVersion()
+    return f"{name}, CUDA {cuda}, CuPy {cupy.__version__}, PyTorch {torch.__version__}"
 
 
 def ceilings() -> dict[str, float]:

@@ -2,6 +2,7 @@
 
 import time
 import warnings
+from collections.abc import Iterable
 from functools import partial
 from statistics import geometric_mean
 from typing import Any
@@ -57,7 +58,7 @@ def _seconds(call: Any) -> float:
     return best_seconds(call, 0.25)
 
 
-def measure(seed: int, peers: bool = True) -> dict[str, Any]:
+def measure(seed: int) -> dict[str, Any]:
     warnings.simplefilter("ignore")
     title, x, k = job(seed)
     auto, exact = PCA(k).fit(x), truth.variances(x, k)
@@ -69,12 +70,12 @@ def measure(seed: int, peers: bool = True) -> dict[str, Any]:
     for solver in (direct, "lanczos") if auto.n_components_ <= 200 else (direct,):
         named[solver] = _seconds(partial(PCA(k, svd_solver=solver).fit, x))
     for name, fit in contenders(x, k).items():
-        slow = (
-            ("covariance" in name and x.shape[1] > 3000)
-            or ("arpack" in name or name == "PROPACK")
-            and any(seconds < 3 * ours for seconds in theirs.values())
+        beaten = any(seconds < 3 * ours for seconds in theirs.values())
+        iterative = "arpack" in name or name == "PROPACK"
+        slow = ("covariance" in name and x.shape[1] > 3000) or (
+            iterative and beaten and k not in (1, 2, 10)
         )
-        if peers and name.startswith(IN_PROCESS_PEERS) and not slow:
+        if name.startswith(IN_PROCESS_PEERS) and not slow:
             try:
                 if truth.is_accurate(*truth.errors(x, exact, *fit(x, k))):
                     theirs[name] = _seconds(partial(fit, x, k))
@@ -91,19 +92,23 @@ def measure(seed: int, peers: bool = True) -> dict[str, Any]:
         "ratio": theirs.get(peer, np.nan) / ours * accurate,
     }
     print(
-        f"{seed:3} {title:46}{1e3 * ours:9.2f} ms {auto.fit_report_.solver:16}{auto.fit_report_.passes:3}{row['regret']:6.2f} of {solver:16}{row['ratio']:6.2f}x {peer}",
+        f"{seed:3} {title:46}{1e3 * ours:9.2f} ms "
+        f"{auto.fit_report_.solver:16}{auto.fit_report_.passes:3}{row['regret']:6.2f} of "
+        f"{solver:16}{row['ratio']:6.2f}x {peer}",
         flush=True,
     )
     return row
 
 
-def run(seeds: range) -> list[dict[str, Any]]:
+def run(seeds: Iterable[int]) -> list[dict[str, Any]]:
     rows = [measure(seed) for seed in seeds]
     ratios = [row["ratio"] for row in rows if row["ratio"] == row["ratio"]]
     print(
-        f"Within 25% of our best solver: {sum(row['regret'] <= 1.25 for row in rows)} of {len(rows)}, at worst {max(row['regret'] for row in rows):.2f}"
+        f"Within 25% of our best solver: {sum(row['regret'] <= 1.25 for row in rows)} of "
+        f"{len(rows)}, at worst {max(row['regret'] for row in rows):.2f}"
     )
     print(
-        f"Ahead of the best accurate peer: {sum(ratio >= 1 for ratio in ratios)} of {len(ratios)}, at worst {min(ratios):.2f}, geometric mean {geometric_mean(ratios):.2f}"
+        f"Ahead of the best accurate peer: {sum(ratio >= 1 for ratio in ratios)} of {len(ratios)}, "
+        f"at worst {min(ratios):.2f}, geometric mean {geometric_mean(ratios):.2f}"
     )
     return rows

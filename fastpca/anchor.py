@@ -38,7 +38,9 @@ def anchored(block: Block, backend: Backend, center: bool, dtype: Any) -> Centre
         sample = to_host(x[::step][: 2 * count])
     else:
         weighed = np.flatnonzero(block.roots)
-        sample = to_host(x[weighed[:: max(1, len(weighed) // count)] if len(weighed) else [0]])
+        sample = to_host(
+            x[weighed[:: max(1, len(weighed) // count)].tolist() if len(weighed) else [0]]
+        )
     sample = (sample.toarray() if sparse else sample).astype(np.float64)
     lowest, highest = sample.min(axis=0), sample.max(axis=0)
     shift = np.zeros(d)

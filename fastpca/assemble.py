@@ -1,6 +1,6 @@
 """From a solver's spectrum to a model: null directions, the count to keep, signs and units."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -73,7 +73,7 @@ def assemble(
             else np.pad(kept, (0, count - found), constant_values=filler)
         )
 
-    def deviation(squares: np.ndarray) -> np.ndarray:
+    def deviation(squares: Any) -> Any:
         return np.sqrt(squares / divisor) * columns.magnitude
 
     residuals = np.divide(

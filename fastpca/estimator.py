@@ -102,7 +102,8 @@ class BasePCA:
         model, source = self.model_, as_source(X)
         if source.columns != len(model.components):
             raise ValueError(
-                f"X has {source.columns} columns, but the model has {len(model.components)} components."
+                f"X has {source.columns} columns, but the model has {len(model.components)} "
+                "components."
             )
         return self._map(
             partial(model.reconstruct, whiten=self.whiten), source, self.n_features_in_
@@ -188,7 +189,8 @@ class BasePCA:
             raise ValueError(_name_mismatch(names, fitted))
         if columns != self.n_features_in_:
             raise ValueError(
-                f"X has {columns} features, but {kind} is expecting {self.n_features_in_} features as input."
+                f"X has {columns} features, but {kind} is expecting {self.n_features_in_} features "
+                "as input."
             )
         if (names is None) != (fitted is None):
             has, fit_had = ("has", "without") if names else ("does not have valid", "with")
@@ -201,7 +203,8 @@ class BasePCA:
         dtype, report = model.components.dtype, model.report
         if warn and not report.converged:
             warnings.warn(
-                f"svd_solver={report.solver!r} did not reach the accuracy asked for: the largest relative "
+                f"svd_solver={report.solver!r} did not reach the accuracy asked for: the largest "
+                "relative "
                 f"residual is {report.residuals.max():.1e}. {' '.join([*report.notes, ''])}"
                 "Allow more iterations, or use svd_solver='auto'.",
                 self._unconverged,

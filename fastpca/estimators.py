@@ -18,6 +18,12 @@ from .settings import Settings, check
 from .sources import as_source, weighted
 from .summary import Summary
 
+_RESULTS = {
+    *("_model", "_mean", "components_", "singular_values_", "mean_", "scale_", "var_", "n_iter_"),
+    *("explained_variance_", "explained_variance_ratio_", "noise_variance_", "fit_report_"),
+    *("n_components_", "n_samples_"),
+}
+
 
 class PCA(BasePCA, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """Exact principal component analysis, a drop-in for `sklearn.decomposition.PCA`.
@@ -97,11 +103,6 @@ class IncrementalPCA(PCA):
     `var_` and `batch_size_`.
     """
 
-    _RESULTS = frozenset(
-        "_model _mean components_ explained_variance_ explained_variance_ratio_ singular_values_ mean_ scale_ "
-        "noise_variance_ n_components_ n_samples_ n_iter_ fit_report_ var_".split()
-    )
-
     def __init__(
         self,
         n_components: float | str | None = None,
@@ -148,7 +149,8 @@ class IncrementalPCA(PCA):
         settings, source = self._settings(), weighted(as_source(X), sample_weight)
         if settings.missing != "raise":
             raise ValueError(
-                f"missing={settings.missing!r} needs all the rows at once. Use fit, or fill each batch first."
+                f"missing={settings.missing!r} needs all the rows at once. Use fit, or fill each "
+                "batch first."
             )
         settings.most_components(None, source.columns)
         summary = self._continuing(source.columns, source.names, settings.center) or Summary.start(
@@ -192,7 +194,7 @@ class IncrementalPCA(PCA):
 
     def _follow(self, summary: Summary) -> Self:
         """Forget the results, now that the summary has changed."""
-        for name in self._RESULTS & vars(self).keys():
+        for name in _RESULTS & vars(self).keys():
             delattr(self, name)
         if vars(self).get("_summary") is not summary:
             self._set_columns(summary.columns, summary.names)
@@ -211,7 +213,7 @@ class IncrementalPCA(PCA):
         return super()._settings()
 
     def __getattr__(self, name: str) -> Any:
-        if name in self._RESULTS | {"model_"} and "_summary" in vars(self):
+        if name in _RESULTS | {"model_"} and "_summary" in vars(self):
             try:
                 self._adopt(fit_summary(self._summary, self._settings()), self._summary.names)
             except ValueError as error:  # too few rows so far

@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import partial
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -29,16 +28,22 @@ def fit_covariance(
     if scale is not None and scale.min() <= 0:
         raise ValueError(f"scale must be positive, but holds {scale.min():g}.")
     if n_samples is not None and not (
-        isinstance(n_samples, Real) and max(1, settings.ddof) < float(n_samples) < np.inf
+        isinstance(n_samples, int | np.integer) and n_samples > max(1, settings.ddof)
     ):
-        raise ValueError(f"n_samples must exceed 1 and ddof. Got {n_samples!r} instead.")
+        raise ValueError(
+            f"n_samples must be an integer above 1 and ddof. Got {n_samples!r} instead."
+        )
     if settings.svd_solver == "gram_eigh":
         raise ValueError("svd_solver='gram_eigh' needs the data, not its covariance.")
     if isinstance(settings.n_components, str) and n_samples is None:
         raise ValueError(
             f"n_components={settings.n_components!r} needs fit_covariance(C, n_samples=...)."
         )
-    model, _ = dispatch(partial(_solve, _checked(source), n_samples, settings), source, settings)
+    model, _ = dispatch(
+        partial(_solve, _checked(source), None if n_samples is None else int(n_samples), settings),
+        source,
+        settings,
+    )
     if scale is not None and model.scale is not None:
         scale = scale * model.scale
     mean = mean if settings.center else np.zeros(d)
@@ -47,7 +52,7 @@ def fit_covariance(
 
 def _solve(
     matrix: np.ndarray,
-    n_samples: float | None,
+    n_samples: int | None,
     settings: Settings,
     source: Source,
     backend: Backend,
@@ -60,14 +65,14 @@ def _solve(
     columns = Columns.of(moments, True, settings.scale, 0)
     varying, solver = columns.varying, settings.svd_solver.replace("auto", "covariance_eigh")
     matrix = (matrix * columns.multiplier * columns.multiplier[:, None])[varying][:, varying]
-    count = min(settings.most_components(n_samples and int(n_samples), d), len(matrix))
+    count = min(settings.most_components(n_samples, d), len(matrix))
     request = request_for(settings, source.result_dtype, count, columns.squares.sum())
     spectrum = Spectrum.empty(backend.xp, len(matrix))
     if count:
         spectrum = SOLVERS[solver](
             Covariance(backend, backend.xp.asarray(matrix), matrix.diagonal()), request
         )
-    origin = Origin(source.dtype, n_samples and int(n_samples), n_samples, given=True)
+    origin = Origin(source.dtype, n_samples, n_samples, given=True)
     return assemble(spectrum, columns, backend, settings, request, origin, solver, 0, [])
 
 
@@ -87,7 +92,8 @@ def _checked(source: Matrix) -> np.ndarray:
     matrix = (matrix if source.density is None else matrix.toarray()).astype(np.float64)
     if source.rows != source.columns:
         raise ValueError(
-            f"C must be a square covariance matrix, but has shape {matrix.shape}. For data, call fit."
+            f"C must be a square covariance matrix, but has shape {matrix.shape}. For data, call "
+            "fit."
         )
     eps = epsilon(source.dtype)
     deviations = np.sqrt(abs(matrix.diagonal()))
@@ -97,7 +103,8 @@ def _checked(source: Matrix) -> np.ndarray:
     if skew.max() > np.sqrt(eps):
         i, j = np.unravel_index(skew.argmax(), skew.shape)
         raise ValueError(
-            f"C must be symmetric, but C[{i}, {j}] is {matrix[i, j]:g} and C[{j}, {i}] is {matrix[j, i]:g}."
+            f"C must be symmetric, but C[{i}, {j}] is {matrix[i, j]:g} and C[{j}, {i}] is "
+            f"{matrix[j, i]:g}."
         )
     try:
         np.linalg.cholesky(

@@ -2,9 +2,9 @@
 
 import warnings
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import reduce
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -25,8 +25,9 @@ def _xp(values: Any) -> Any:
     return get_backend("cupy").xp if on_device(values) else np
 
 
-class Filler(NamedTuple):
-    """Missing cells become their expected values under probabilistic PCA, or with no axes the mean."""
+@dataclass(frozen=True)
+class Filler:
+    """Fills gaps with their expected values under probabilistic PCA: with no axes, the mean."""
 
     mean: np.ndarray
     scale: np.ndarray
@@ -40,7 +41,7 @@ class Filler(NamedTuple):
     @classmethod
     def of(cls, model: Model, method: str) -> "Filler":
         mean = model.require_mean()
-        rank, varying = model.report.rank, np.count_nonzero(model.column_deviations)
+        rank, varying = model.report.rank, int(np.count_nonzero(model.column_deviations))
         if method == "mean" or not rank or varying < 2:
             return cls.of_mean(model.column_means if model.column_means is not None else mean)
         n, ratios = model.n_samples or np.inf, model.variance_ratios
@@ -81,7 +82,7 @@ class Filler(NamedTuple):
 
     def _expected(self, xp: Any, rows: Any, seen: Any) -> Any:
         """Ridge regression of each row's known cells on the axes, by conjugate gradients."""
-        mean, scale, axes, ridge = map(xp.asarray, self)
+        mean, scale, axes, ridge = map(xp.asarray, vars(self).values())
         seen = seen.astype(np.float64)
         z = (rows - mean) * seen / scale
         size = abs(z).max(axis=1, keepdims=True) + 1e-300
@@ -100,7 +101,7 @@ class Filler(NamedTuple):
 
 
 def _tally(block: Block) -> np.ndarray:
-    """For each column, the weight of its known cells, their sum, least and most, and all the weight."""
+    """Rows: the known cells' weight, sum, least and most, and the weight of all cells."""
     totals = []
     for part in block.split(1 << 26 if on_device(block.values) else 1 << 18):
         x, xp = (
@@ -131,7 +132,8 @@ def fit_filled(
     """The model of the source with its gaps filled, and that filled source."""
     if source.one_pass:
         raise ValueError(
-            f"missing={settings.missing!r} reads the data more than once. Pass a function that returns the iterator."
+            f"missing={settings.missing!r} reads the data more than once. Pass a function that "
+            "returns the iterator."
         )
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # of empty columns
         known, sums, least, most, weight = source.fold(_tally, _merge_tallies)

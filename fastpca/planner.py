@@ -122,6 +122,8 @@ def require_memory(size: float, backend: Backend, settings: Settings, costs: Cos
         changes += ["use svd_solver='auto'"] * (settings.svd_solver != "auto")
         changes += ["raise memory_limit"] * (backend.memory_limit is not None)
         raise MemoryError(
-            f"n_components={settings.n_components!r} of a {costs.rows:,} x {costs.columns:,} matrix needs about "
-            f"{size / 1e6:,.0f} MB, and {backend.memory / 1e6:,.0f} MB may be used: {', or '.join(changes)}."
+            f"n_components={settings.n_components!r} of a {costs.rows:,} x {costs.columns:,} "
+            "matrix needs about "
+            f"{size / 1e6:,.0f} MB, and {backend.memory / 1e6:,.0f} MB may be used: "
+            f"{', or '.join(changes)}."
         )

@@ -139,7 +139,8 @@ class Settings:
             return most
         if int(self.n_components) > most:
             raise ValueError(
-                f"n_components={self.n_components} must be between 0 and min(n_samples, n_features)={most}"
+                f"n_components={self.n_components} must be between 0 and min(n_samples, "
+                f"n_features)={most}"
             )
         return int(self.n_components)
 
@@ -150,6 +151,6 @@ class Settings:
         )
 
     def open(self, backend: str, distributed: bool = False) -> Backend:
-        """The backend. Dask runs a task on each core already, so there its default is one thread."""
+        """The backend. Dask already runs a task on each core, so there it takes one thread."""
         limit = None if self.memory_limit is None else parse_bytes(self.memory_limit)
         return get_backend(backend, self.n_threads or (1 if distributed else host_threads()), limit)

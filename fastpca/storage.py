@@ -38,13 +38,17 @@ def save(path: str | os.PathLike[str], saved: Saved) -> None:
             "factor": reduced.factor,
         }
         records |= {"summary": state, "moments": vars(reduced.moments)}
-    header = {"version": VERSION, "parameters": saved.parameters, "names": saved.names}
+    header: dict[str, Any] = {
+        "version": VERSION,
+        "parameters": saved.parameters,
+        "names": saved.names,
+    }
     with atomic(path) as draft, zipfile.ZipFile(draft, "w") as archive:
         for title, record in records.items():
             header[title] = {
                 name: value for name, value in record.items() if not isinstance(value, np.ndarray)
             }
-            for name in record.keys() - header[title].keys():  # type: ignore[union-attr]
+            for name in sorted(record.keys() - header[title].keys()):
                 with archive.open(f"{title}/{name}.npy", "w", force_zip64=True) as file:
                     np.lib.format.write_array(file, record[name], allow_pickle=False)
         # A generator given as random_state is not kept.
@@ -66,7 +70,8 @@ def load(path: str | os.PathLike[str]) -> Saved:
                 f"{path} is damaged, or is not a fastpca model: {type(error).__name__}: {error}"
             ) from error
     raise ValueError(
-        f"{path} has format version {header['version']}, and this fastpca reads up to {VERSION}. Upgrade fastpca."
+        f"{path} has format version {header['version']}, and this fastpca reads up to {VERSION}. "
+        "Upgrade fastpca."
     )
 
 
@@ -83,18 +88,12 @@ def _read(archive: zipfile.ZipFile, header: dict[str, Any]) -> Saved:
                 if file.read(1):  # reaching the end is also what checks the CRC
                     raise ValueError(f"{member.filename} is too long")
     parameters, names, model, summary = header["parameters"], header["names"], None, None
-    Settings(
-        **{
-            name: value
-            for name, value in parameters.items()
-            if name != "batch_size" or "summary" not in header
-        }
-    )
+    Settings(**{name: value for name, value in parameters.items() if name != "batch_size"})
     sizes = {} if names is None else {"d": len(names)}
     if "model" in header:
         model = Model(**{**header["model"], "report": FitReport(**header["report"])})
         _check(header["model"] | header["report"], sizes)
-    if "summary" in header:
+    if "batch_size" in parameters:
         import ml_dtypes  # noqa: F401  (teaches NumPy bfloat16)
 
         state, reduced = (
@@ -104,6 +103,11 @@ def _read(archive: zipfile.ZipFile, header: dict[str, Any]) -> Saved:
         _check(header["moments"] | state, sizes)
         if (reduced.factor is None) == (reduced.moments.scatter is None):
             raise ValueError("it needs either a scatter matrix or a factor")
+        if (
+            not isinstance(state["center"], bool)
+            or np.dtype(str(state["dtype"])).kind not in "fiubV"
+        ):
+            raise ValueError("its summary is incomplete")
         summary = Summary(sizes["d"], np.dtype(state["dtype"]), state["center"], names, reduced)
     if not (model or summary) or not all(isinstance(name, str) for name in names or ()):
         raise ValueError("its header is incomplete")
@@ -156,3 +160,5 @@ def _check(record: dict[str, Any], sizes: dict[str, int]) -> None:
             axes and not isinstance(record[name], np.ndarray)
         ):
             raise ValueError(f"{name} has the wrong shape, type or values")
+        if not axes and value < 0:
+            raise ValueError(f"{name} is negative")

@@ -3,6 +3,7 @@
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -77,7 +78,7 @@ def _well_conditioned(scatter: np.ndarray, summed: np.ndarray) -> bool:
     return dpotrf(scaled.T, overwrite_a=True)[1] == 0
 
 
-def _root(scatter: np.ndarray) -> np.ndarray:
+def _root(scatter: Any) -> np.ndarray:
     """R with R'R = scatter, by pivoted Cholesky, which stops at the rank."""
     from scipy.linalg.lapack import dpstrf
 
@@ -105,8 +106,10 @@ class Summary:
         size = 8 * d * d * (4 if source.result_dtype == np.float32 else 8)
         if not fits(size, backend):
             raise MemoryError(
-                f"Reading {d:,} columns in one pass needs about {size / 1e6:,.0f} MB, and {backend.memory / 1e6:,.0f} MB may be used. "
-                "PCA(n_components).fit does without a d x d matrix if it can read the data again: give it an array, "
+                f"Reading {d:,} columns in one pass needs about {size / 1e6:,.0f} MB, and "
+                f"{backend.memory / 1e6:,.0f} MB may be used. "
+                "PCA(n_components).fit does without a d x d matrix if it can read the data again: "
+                "give it an array, "
                 "fastpca.open_data(path), or a function that returns the iterator."
             )
         return cls(d, source.dtype, settings.center, source.names)
@@ -116,7 +119,7 @@ class Summary:
         return self.waiting_weight + (self.reduced.moments.weight if self.reduced else 0)
 
     def add(self, source: Source, settings: Settings) -> None:
-        """One batch, or any source that can be read again. Small batches are only checked and kept."""
+        """A batch, which if it is small is only checked and kept, or any other source."""
         if (
             isinstance(source, Matrix)
             and source.device is None
@@ -155,10 +158,13 @@ class Summary:
         )
 
     def _reduce(self, source: Source, settings: Settings) -> Reduced:
-        options = {"center": self.center, "squared": result_dtype(self.dtype) == np.float32}
+        squared = result_dtype(self.dtype) == np.float32
 
         def job(source: Source, backend: Backend) -> Reduced:
-            return source.fold(partial(Reduced.of, backend=backend, **options), Reduced.merge)
+            return source.fold(
+                partial(Reduced.of, backend=backend, center=self.center, squared=squared),
+                Reduced.merge,
+            )
 
         return dispatch(job, source, settings)[0]
 

@@ -82,7 +82,7 @@ class Device(nullcontext):
 
 
 class ndarray(np.lib.mixins.NDArrayOperatorsMixin):
-    device = Device()
+    device, __cuda_array_interface__ = Device(), None
     data = property(lambda self: Pointer(self.host.ctypes.data, self.host))
 
     def __init__(self, shape, dtype, memory):
@@ -143,6 +143,9 @@ class csr_matrix:
 
     def __getitem__(self, key):
         return csr_matrix(self.host[key])
+
+    def toarray(self):
+        return _wrap(self.host.toarray())
 
     def tocsr(self):
         return self

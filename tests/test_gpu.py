@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from fastpca import PCA, dispatch
+from fastpca import PCA, IncrementalPCA, analysis, dispatch
 
 from .conftest import needs_gpu
 from .contract import assert_contract, assert_scores, decaying, sparse_counts
@@ -163,3 +163,25 @@ def test_more_than_two_billion_values(cupy, hardware):
     pca = PCA(1, ddof=0).fit(x)
     assert pca.explained_variance_[0] > 0.99 * 70 * 6000**2 / len(x)
     assert float(pca.transform(x)[-1, 0]) > 0.9 * 6000 * 70**0.5
+
+
+def test_analysis_and_gaps_on_the_device(cupy):
+    x = np.tile(X, (3, 1))
+    pca = PCA(5).fit(x)
+    for function in analysis.spe, analysis.hotelling_t2, analysis.cos2:
+        np.testing.assert_allclose(
+            function(pca, cupy.asarray(x)).get(), function(pca, x), rtol=2e-3, atol=1e-5
+        )
+    gappy, out = np.where(X[:900] > 3.5, np.nan, X[:900]), cupy.empty((900, 3), "f4")
+    pca = PCA(3, missing="em").fit(cupy.asarray(gappy), sample_weight=cupy.ones(900))
+    pca.transform(cupy.asarray(gappy), out=out)
+    np.testing.assert_allclose(out.get(), PCA(3, missing="em").fit_transform(gappy), atol=2e-2)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_batches_on_the_device(cupy, dtype):
+    x, pca = X.astype(dtype), IncrementalPCA(4)
+    for batch in np.split(x, [1, 30, 9000]):
+        pca.partial_fit(cupy.asarray(batch))
+    assert_contract(pca, x)
+    assert_contract(PCA(4).fit(lambda: map(cupy.asarray, np.split(x, 2))), x)

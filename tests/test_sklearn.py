@@ -47,9 +47,9 @@ def test_weight_equivalence_checks(pca, kind):
 
 
 def test_its_own_test_suite():
-    command = "pytest -q -p tests.sklearn_swap -p no:cacheprovider --pyargs sklearn.decomposition.tests.test_pca"
+    command = "pytest -q -p tests.sklearn_swap --pyargs sklearn.decomposition.tests.test_pca"
     run = subprocess.run(
-        [sys.executable, "-m", *command.split(), "-o", "filterwarnings="],
+        [sys.executable, "-m", *command.split(), "-o", "filterwarnings=", "-p", "no:cacheprovider"],
         capture_output=True,
         text=True,
     )

@@ -13,7 +13,7 @@ FLOAT64_SUMS = 1e-14  # relative error of a long float64 sum, which no diagonal 
 
 
 class Covariance(Operator):
-    """`summed` is the diagonal as it was accumulated, summed exactly, and `error` is from `Backend.errors`."""
+    """`summed` is the exact diagonal before centring, and `error` is from `Backend.errors`."""
 
     dtype = np.float64
 

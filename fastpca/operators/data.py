@@ -77,7 +77,7 @@ class Data(Operator):
                 moments = survey(self.source, self.backend, self.columns.center, self.dtype, True)
             moments.convert(self.columns.multiplier, self.backend)
             varying = self.columns.varying
-            matrix = moments.scatter
+            matrix: Array = moments.scatter
             if self.size < len(matrix):
                 matrix = self.lower(matrix).take(
                     self.backend.holding(matrix).xp.asarray(varying), axis=0

@@ -25,7 +25,8 @@ def gradient(operator: Operator, request: Request) -> Spectrum:
 
 def _ascend(operator: Operator, request: Request, update: Update) -> Spectrum:
     backend, limit = operator.backend, request.max_iter or MAX_ITER
-    found, values, steps, exhausted = backend.xp.empty((0, operator.size)), np.empty(0), [], False
+    found, values = backend.xp.empty((0, operator.size)), np.empty(0)
+    steps, exhausted = list[int](), False
     # One axis more than is wanted, on no larger a budget, catches an eigenvalue that was skipped.
     while len(found) < min(request.needed(values) + 1, operator.size):
         probing = len(found) >= request.needed(values)
@@ -50,7 +51,7 @@ def _axis(
     values: np.ndarray,
     limit: int,
 ) -> tuple[Array, float, int, bool]:
-    """The leading axis orthogonal to those found, its value, the steps taken, and if it converged."""
+    """The next axis, its value, the steps taken, and whether it converged."""
     backend, stall = operator.backend, Stall(operator, request)
     w = request.random(backend.xp, 1, operator.size)
     for step in range(1, limit + 1):

@@ -19,8 +19,8 @@ def _iterate(operator: Operator, request: Request) -> Spectrum:
     fixed, stall = request.power_iterations, Stall(operator, request)
     first = request.count if request.share is None else 1
     block = request.random(xp, min(size, first + request.oversamples), size)
-    steps, iterations = 0, 0
-    for iterations in naturals(1):  # noqa: B007
+    steps = 0
+    for iterations in naturals(1):
         basis, _ = extend(backend, block[:0], block, request)
         values, vectors, block, residuals = rayleigh_ritz(backend, basis, operator.times(basis))
         count, steps = request.needed(values), steps + 1
@@ -30,12 +30,11 @@ def _iterate(operator: Operator, request: Request) -> Spectrum:
             continue
         late = residuals[:count] > request.goal(values[:count])
         done = not late.any() or stall(residuals[:count][late].max(), values[0])
-        # As in scikit-learn, a count of power iterations leaves out the sketch and the projection.
-        if (
-            steps >= fixed + 2
-            if fixed is not None
-            else done or iterations >= (request.max_iter or MAX_ITER)
-        ):
+        if fixed is None:
+            stop = done or iterations >= (request.max_iter or MAX_ITER)
+        else:  # as in scikit-learn, the count leaves out the sketch and the projection
+            stop = steps >= fixed + 2
+        if stop:
             break
     return Spectrum.of(
         operator, values[:count], vectors[:count], residuals[:count], iterations, not done

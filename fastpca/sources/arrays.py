@@ -49,8 +49,10 @@ def as_matrix(data: Any, label: str = "X", start: int = 0) -> Matrix:
 def check_form(x: Any, label: str, empty_rows: bool = False) -> None:
     if len(x.shape) != 2:
         raise ValueError(
-            f"{label} must be 2-D, with a row for each sample, but has shape {x.shape}. Reshape your "
-            "data: reshape(1, -1) for one sample, reshape(len(X), -1) for one feature or for images."
+            f"{label} must be 2-D, with a row for each sample, but has shape {x.shape}. Reshape "
+            "your "
+            "data: reshape(1, -1) for one sample, reshape(len(X), -1) for one feature or for "
+            "images."
         )
     if 0 in x.shape[empty_rows:]:
         what = "sample(s)" if x.shape[0] == 0 else "feature(s)"

@@ -53,7 +53,8 @@ def weighted(source: Source, sample_weight: Any) -> Source:
     weights = np.array(sample_weight.tolist() if on_gpu else sample_weight)
     if weights.dtype.kind not in "fiubO" or weights.ndim > 1:
         raise ValueError(
-            f"sample_weight must hold one real number for each row, but is {weights.dtype} of shape {weights.shape}."
+            f"sample_weight must hold one real number for each row, but is {weights.dtype} of "
+            f"shape {weights.shape}."
         )
     source, weights = source.counted(), weights.astype(np.float64)
     weights = (
@@ -61,7 +62,8 @@ def weighted(source: Source, sample_weight: Any) -> Source:
     )
     if len(bad := np.flatnonzero(~((weights >= 0) & (weights < np.inf)))):
         raise ValueError(
-            f"sample_weight must be finite and not negative, but is {weights[bad[0]]} at row {bad[0]}."
+            f"sample_weight must be finite and not negative, but is {weights[bad[0]]} at row "
+            f"{bad[0]}."
         )
     if source.rows not in (None, len(weights)):
         raise ValueError(f"sample_weight has {len(weights)} values, but X has {source.rows} rows.")

@@ -78,7 +78,8 @@ def _open(
             source = opener(path, key)
         if source is not None and (columns is not None or options):
             raise ValueError(
-                f"{path} holds an array, not a table, so {', '.join(options) or 'columns'} cannot be given."
+                f"{path} holds an array, not a table, so {', '.join(options) or 'columns'} cannot "
+                "be given."
             )
         if source is not None:
             return source

@@ -15,7 +15,7 @@ from .stored import Compressed, Member, Reopened, Stored, Unreadable, reading
 __all__ = ["OPENERS", "parquet", "reading"]
 
 
-def _choose(path: Path, key: str | None, shapes: dict[str, tuple[int, ...]]) -> str:
+def _choose(path: Path, key: str | None, shapes: dict[str, Any]) -> str:
     matrices = {name: shape for name, shape in shapes.items() if len(shape) == 2}
     if key is None and len(matrices) == 1:
         return next(iter(matrices))
@@ -182,7 +182,8 @@ class _ListColumn:
                 lengths = batch[0].value_lengths().fill_null(0).to_numpy()
                 if len(odd := np.flatnonzero(lengths != width)):
                     raise Unreadable(
-                        f"{self.path} has {lengths[odd[0]]} values at row {start + odd[0]}, but {width} at row 0."
+                        f"{self.path} has {lengths[odd[0]]} values at row {start + odd[0]}, but "
+                        f"{width} at row 0."
                     )
                 yield batch[0].flatten().to_numpy(zero_copy_only=False).reshape(-1, width)
                 start += len(batch)

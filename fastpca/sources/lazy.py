@@ -7,7 +7,6 @@ from typing import Any, Self, TypeVar
 from uuid import uuid4
 
 import dask
-
 import numpy as np
 
 from ..backends import Backend, get_backend, on_device, to_host

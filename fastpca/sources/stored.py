@@ -119,7 +119,7 @@ class Member:
 
 
 class Compressed:
-    """CSR or CSC whose data, indices and indptr can be sliced. A block of CSC costs a whole scan."""
+    """CSR or CSC whose three arrays can be sliced. Each block of CSC costs a whole scan."""
 
     def __init__(self, arrays: Any, shape: Any, form: str) -> None:
         self.arrays, self.shape, self.form = arrays, tuple(map(int, shape)), form

@@ -47,7 +47,8 @@ class Blocks(Source):
             raise ValueError("The data has 0 sample(s) while a minimum of 1 is required.")
         if self.rows not in (None, rows):
             raise ValueError(
-                f"The data has {rows} rows, not the {self.rows} of its weights or of an earlier pass."
+                f"The data has {rows} rows, not the {self.rows} of its weights or of an earlier "
+                "pass."
             )
         self.rows = rows
         finish_pass(rows)
@@ -114,7 +115,8 @@ def require_alike(
 ) -> None:
     if columns != first_columns:
         raise ValueError(
-            f"{label} has {columns} columns from row 0 on, but what came before has {first_columns}."
+            f"{label} has {columns} columns from row 0 on, but what came before has "
+            f"{first_columns}."
         )
     if names and first_names and names != first_names:
         name, expected = next(

@@ -39,7 +39,7 @@ class Centred(NamedTuple):
         return self._replace(x=self.x[span], roots=None if self.roots is None else self.roots[span])
 
     def affine(self, dtype: Any) -> np.ndarray:
-        """Rows high, scale and low: (x - high) * scale + low shifts more exactly than dtype holds."""
+        """Rows for (x - high) * scale + low, which shifts more exactly than dtype can hold."""
         high = self.shift.astype(dtype)
         return np.array([high, self.scale, (high - self.shift) * self.scale], dtype)
 

@@ -61,7 +61,7 @@ def scatter(z: Centred, n_threads: int, product: bool = True) -> tuple[np.ndarra
     shifted, width = _shifted(z, z.transposed), VECTOR_BYTES // kind.itemsize
     side = -(-d // 16) * 16 if product else 0
     workers = _workers(n * d * (side + 64), n_threads)
-    # Threads take rows while an accumulator each is affordable, and blocks of the output after that.
+    # Threads split the rows while an accumulator each is affordable, and else the output.
     groups = (
         workers
         if workers * 8 * (side * side + 2 * d) <= SCRATCH_BYTES and n >= workers * DEPTH

@@ -41,7 +41,7 @@ Shifted = tuple[np.ndarray, np.ndarray, np.ndarray, bool]
 def _may_overrun(x: np.ndarray, rows: Span, stop: int) -> bool:
     """Whether reading these rows up to column `stop` stays within x's memory.
 
-    A whole vector may run on into the next row, as its extra lanes are padding, but not past the last.
+    A vector's spare lanes may run on into the next row, but not past the last.
     """
     furthest = max(rows[0] * x.strides[0], (rows[1] - 1) * x.strides[0])
     return furthest + (stop - x.shape[1]) * x.itemsize <= max(0, (len(x) - 1) * x.strides[0])
@@ -91,15 +91,13 @@ def _pack(
                     )
                 start = row * row_step + left * column_step
                 value = read(x, start, column_step, count, affine)
-                prefetch(
-                    base
-                    + start
-                    + (
-                        STREAMS * row_step
-                        if contiguous
-                        else (row & (width - 1)) * column_step + width * column_step
-                    )
+                # The next rows, or in column-major data a line of each of the next strip's columns.
+                ahead = (
+                    STREAMS * row_step
+                    if contiguous
+                    else (width + (row & (width - 1))) * column_step
                 )
+                prefetch(base + start + ahead)
                 value = weighted = multiply_add(value - high, scale, low)
                 if roots.size:
                     root = load(roots, left) if by_row else splat(roots[row])
@@ -122,7 +120,7 @@ def _pack(
 def _following(x: np.ndarray, rows: Span, width: int) -> Span:
     """Address and size of as many rows again, to prefetch if they are one run of memory."""
     run = (rows[1] - rows[0]) * x.strides[0] if x.strides[0] == width * x.itemsize else 0
-    return np.int64(x.ctypes.data) + rows[1] * x.strides[0], run
+    return int(np.int64(x.ctypes.data)) + rows[1] * x.strides[0], run
 
 
 @kernel
@@ -141,7 +139,7 @@ def scatter(
     only for those. panel is scratch of shape (strips, depth + 1, lanes).
     """
     width, strip = lanes(panel), panel.shape[1] * panel.shape[2]
-    paired = np.int64(panel.dtype.type(0.5) == 0)
+    paired = int(panel.dtype.type(0.5) == 0)  # an integer panel holds two rows in one
     diagonal = left[0] == right[0]
     strips = (right[1] - right[0] + width - 1) // width
     left_at = 0 if diagonal else strips * strip
@@ -235,7 +233,7 @@ def _multiply(
                 for i in range(0, slab[1] - top, TILE_ROWS):
                     c_at = ((top - rows[0] + i) * pitch + j * width, pitch)
                     size = (depth, count, address, pace)
-                    # Steps that LLVM sees as constants: else it chains the rows' addresses, at half speed.
+                    # With variable steps LLVM chains the rows' addresses, at half the speed.
                     if flip:
                         tile(panel, (i, 1, PITCH), b, b_at, out, c_at, size)
                     else:

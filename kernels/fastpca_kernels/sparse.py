@@ -1,4 +1,4 @@
-"""Threaded float64 products of a canonical CSR matrix whose stored values are shifted and scaled."""
+"""Threaded float64 products of canonical CSR whose stored values are shifted and scaled."""
 
 from functools import partial
 from itertools import pairwise
