@@ -109,6 +109,21 @@ def test_gzip_and_gbk(read):
     assert column(table, table.name_column) == ["北京", "天津", "河北"]
 
 
+@pytest.mark.parametrize(
+    "heading, encoding",
+    [
+        ("Größe,Höhe,Länge", "cp1252"),
+        ("prix €,année,Temp (°C)", "cp1252"),
+        ("身高,体重,年龄", "gbk"),
+        ("рост,вес,возраст", "cp1251"),
+        ("身長,体重,年齢", "cp932"),
+        ("身高,体重,年龄", "utf-16-le"),
+    ],
+)
+def test_a_few_words_among_many_digits_keep_their_letters(read, heading, encoding):
+    assert read(f"{heading}\n{text(X) * 20}".encode(encoding)).names == heading.split(",")
+
+
 @pytest.mark.parametrize("title", ["", "Measurements\n", "# made in 2024\n"])
 @pytest.mark.parametrize("delimiter", [",", " ", ";"])
 def test_without_headings_the_first_row_is_data(read, title, delimiter):
@@ -171,6 +186,18 @@ UNCLEAR = {
         {"skip_rows": [2]},
     ),
     "units": (text([HEADER, ["", "m", "kg", "y"], *BODY]), "--skip-rows 2", {"skip_rows": [2]}),
+    "no units": (text([HEADER, ["-"] * 4, *BODY]), "--skip-rows 2", {"skip_rows": [2]}),
+    "subtotal": (
+        text([HEADER, *BODY[:3], ["Subtotal", 1, 2, 3], *BODY[3:]]),
+        "--skip-rows 5",
+        {"skip_rows": [5]},
+    ),
+    "short first row": ("1.5,2\n" + text(X), "--skip-rows 1", {"skip_rows": [1]}),
+    "doses": (
+        text([[5, 10, 1, "kind"], *([*row, "a"] for row in X)]),
+        "--header",
+        {"header": True},
+    ),
     "total": (text([HEADER, *BODY, TOTAL]), "--skip-rows 8", {"skip_rows": [8]}),
     "total on top": (text([HEADER, TOTAL, *BODY]), "--skip-rows 2", {"skip_rows": [2]}),
     "mean": (text([HEADER, *BODY, ["Mean", 1, 2, 3]]), "--skip-rows 8", {"skip_rows": [8]}),
@@ -193,6 +220,19 @@ def test_an_unclear_file_names_the_flag_that_settles_it(read, case):
 
 def test_a_row_like_a_total_can_be_kept(read):
     assert_array_equal(values(read(text([HEADER, *BODY, TOTAL]), keep_rows=[8]))[-1], TOTAL[1:])
+
+
+@pytest.mark.parametrize("delimiter, last", [("\t", "7.125"), (";", "7.125"), (",", "870")])
+def test_a_point_that_may_be_either(read, delimiter, last):
+    content = text([["a", "b"], ["1.350", 5], ["2.500", 3], [last, 9]], delimiter)
+    with pytest.raises(ValueError, match="--decimal"):
+        read(content)
+    assert_array_equal(values(read(content, decimal=","))[:2, 0], [1350, 2500])
+
+
+def test_an_exponent_settles_the_mark(read):
+    table = read("a\tb\n1.350E+03\t5\n2.500E+00\t3\n")
+    assert_array_equal(values(table)[:, 0], [1350, 2.5])
 
 
 def test_a_comma_that_may_be_either(read):

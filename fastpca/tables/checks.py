@@ -1,6 +1,6 @@
 """Guesses come from the first rows. These hold the rest of the file to them."""
 
-import re
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 
 from .numbers import Notation, flags, plain
 
-_SUMMARY = re.compile(
-    r"(?i)\W*((grand |sub-?)?totals?|sum|summe|gesamt|mean|average|合计|总计|合計|平均|итого)\W*"
+_SUMMARY = (
+    r"(?i)^((grand |sub-?)?totals?|sum|summe|gesamt|mean|average|合计|总计|合計|平均|итого):?$"
 )
 
 
@@ -60,30 +60,34 @@ def require_closed_quotes(cells: Any, rows: np.ndarray, delimiter: str, width: i
 
 
 class Totals:
-    """Notices a first or last row that sums up the others."""
+    """Notices a row that is named as a total, and a first or last row that sums up the others."""
 
-    def __init__(self) -> None:
+    def __init__(self, kept: Sequence[int]) -> None:
+        self.kept, self.count = kept, 0
         self.sums: Any = 0.0
-        self.count = 0
-        self.ends: list[tuple[int, np.ndarray, str]] = []
+        self.ends: list[tuple[int, np.ndarray]] = []
 
     def add(self, values: np.ndarray, rows: np.ndarray, names: Any) -> None:
+        if names is not None and names.type == pa.string():
+            for row in rows[flags(pc.match_substring_regex(names, _SUMMARY))]:
+                self._refuse(row)
         with np.errstate(all="ignore"):
             sums = values.sum(axis=0, dtype=float)
             self.sums += np.nansum(values, axis=0, dtype=float) if np.isnan(sums).any() else sums
-        first, last = (
-            (rows[at], values[at].copy(), "" if names is None else str(names[at])) for at in (0, -1)
-        )
+        first, last = ((rows[at], values[at].copy()) for at in (0, -1))
         self.ends = [self.ends[0] if self.count else first, last]
         self.count += len(rows)
 
-    def require_none(self, kept: Any) -> None:
-        for row, values, name in self.ends:
+    def require_none(self) -> None:
+        for row, values in self.ends:
             with np.errstate(all="ignore"):
                 adds_up = abs(self.sums - 2 * values) < 1e-3 * abs(values)
-            summed = self.count > 4 and adds_up.sum() > max(1, len(values) / 2)
-            if row not in kept and (summed or _SUMMARY.fullmatch(name)):
-                raise ValueError(
-                    f"Row {row} looks like a total or a mean of the other rows. Leave it out with "
-                    f"--skip-rows {row}, or analyse it with --keep-rows {row}."
-                )
+            if self.count > 4 and adds_up.sum() > max(1, (~np.isnan(values)).sum() / 2):
+                self._refuse(row)
+
+    def _refuse(self, row: int) -> None:
+        if row not in self.kept:
+            raise ValueError(
+                f"Row {row} looks like a total or a mean of other rows. Leave it out with "
+                f"--skip-rows {row}, or analyse it with --keep-rows {row}."
+            )

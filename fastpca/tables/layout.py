@@ -30,6 +30,8 @@ def find_layout(head: list[Row], options: Options) -> Layout:
     numeric = sample.number[later].sum(axis=0) > sample.word[later].sum(axis=0)
     if not numeric.any():
         numeric = sample.number.any(axis=0)
+    if not numeric.any() and len(head) == 1:
+        raise ValueError("It has one line and no numbers: there are no rows of data.")
     if not numeric.any():
         raise ValueError(
             f"No column holds numbers: row {head[-1][0]} reads as {str(head[-1][1])[:80]}. If that "
@@ -44,9 +46,9 @@ def find_layout(head: list[Row], options: Options) -> Layout:
         if header is None and (options.header or _numbered_header(head, sample, numeric, start)):
             header = start
     if header is None:
-        # Titles end where a row has the table's width and no words in place of numbers.
-        data = (numbers > 0) | (words == 0)
-        first = int(np.argmax(data & np.array([len(row) >= filled for _, row in head])))
+        # Titles end where a row has only numbers, or the table's width and no words in their place.
+        wide = np.array([len(row) >= filled for _, row in head])
+        first = int(np.argmax((wide & ((numbers > 0) | (words == 0))) | ~sample.word.any(axis=1)))
         return Layout(None, None, head[first:], width, filled)
     headings, rows = _uncommented(head[header][1]), head[header + 1 :]
     if not rows:
@@ -101,10 +103,10 @@ def _worded_header(
         return None
     *others, header = [index for index in named if named[index] == max(named.values())]
     number = head[header][0]
-    if others and head[others[-1]][0] == number - 1:
+    if others and ((other := head[others[-1]][0]) == number - 1 or named[header] > 2):
         raise ValueError(
-            f"Rows {number - 1} and {number} both look like headings, as where one holds units or "
-            f"groups. Leave one out with --skip-rows {number - 1} or --skip-rows {number}."
+            f"Rows {other} and {number} both look like headings, as where one holds units or "
+            f"groups. Leave one out with --skip-rows {other} or --skip-rows {number}."
         )
     repeated = (sample.text[header] == sample.text[header + 1 :]) & sample.word[header]
     like_data = fractions[header].any() or repeated[:, ~numeric].any()
@@ -139,25 +141,38 @@ def _numbered_header(head: list[Row], sample: Sample, numeric: np.ndarray, start
         return True
     # Each with as many columns as make chance unlikely.
     series: list[tuple[Any, int]] = [(even, 3), (ordered, 7), (years, 2)]
-    if any(len(first) >= least and row[0] and row[1:].mean() < 0.5 for row, least in series) or (
-        (counts or (len(rest) >= 8 and apart.all())) and (rest != rest.round()).any()
-    ):
-        raise _unclear(head[start], "has numbers unlike those below it")
+    if any(len(first) >= least and row[0] and row[1:].mean() < 0.5 for row, least in series):
+        raise _unclear(head[start], "has a series of numbers")
+    fractional = ((rest != rest.round()) & ~np.isnan(rest)).mean() if rest.size else 0
+    unlike = (
+        (counts and fractional > 0)
+        or (len(rest) >= 8 and apart.all() and fractional > 0)
+        or ((first == first.round()).all() and fractional > 0.8)
+        or any(_heads_groups(column) for column in sample.text[start:, ~numeric].T)
+    )
+    if unlike and len(set(first)) == len(first) > 1:
+        raise _unclear(head[start], "is unlike the rows below it")
     return False
+
+
+def _heads_groups(column: np.ndarray) -> bool:
+    """Whether the first cell is the only one that does not repeat."""
+    counts = Counter(column[1:])
+    return bool(column[0]) and column[0] not in counts and min(counts.values()) > 3
 
 
 def _refuse_second_header(
     rows: list[Row], sample: Sample, numeric: np.ndarray, at: int, options: Options
 ) -> None:
-    """A line such as a year under each heading."""
+    """A line such as a unit or a year under each heading."""
     number, cells = rows[0][0], sample.text[at, numeric]
     if len(rows) < 3 or len(cells) < 2 or number in options.keep_rows:
         return
     unnamed = (sample.missing[at] & sample.word[at + 1 :].all(axis=0)).any()
     years: Any = sample.like(r"^(18|19|20)\d\d$")[at:, numeric].all(axis=1)
-    if sample.number[at, numeric].all() and (
-        (unnamed and len(set(cells)) == 1) or (years[0] and not years[1:].any())
-    ):
+    same = unnamed and len(set(cells)) == 1 and sample.number[at, numeric].all()
+    units = not sample.number[at].any() and (sample.word[at, numeric].any() or "-" in cells)
+    if same or units or (years[0] and not years[1:].any()):
         raise ValueError(
             f"Row {number} ({', '.join(cells[:3])}, ...) looks like a second line of headings. "
             f"Leave it out with --skip-rows {number}, or analyse it with --keep-rows {number}."

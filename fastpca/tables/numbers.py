@@ -51,8 +51,11 @@ class Notation:
         return pc.is_in(pc.utf8_lower(pc.utf8_trim_whitespace(cells.fill_null(""))), words)
 
     def matches(self, plain_cells: Any) -> Any:
-        whole, mark = rf"(\d+|[1-9]\d{{0,2}}(({self.thousands})\d{{3}})+)", f"[{self.decimal}]"
-        pattern = rf"^[-+]?(({whole}({mark}\d*)?|{mark}\d+)(e[-+]?\d+)?|inf|infinity)$"
+        mark = f"[{self.decimal}]"
+        bare = rf"(\d+({mark}\d*)?|{mark}\d+)(e[-+]?\d+)?"
+        # No exponent goes with thousands marks, except the one that stands for a percent sign.
+        grouped = rf"[1-9]\d{{0,2}}(({self.thousands})\d{{3}})+({mark}\d*)?(e-2)?"
+        pattern = f"^[-+]?({bare}|{grouped}|inf|infinity)$"
         return pc.match_substring_regex(plain_cells, pattern, ignore_case=True)
 
     def read(self, cells: Any) -> tuple[np.ndarray, np.ndarray | None]:
@@ -116,7 +119,7 @@ class Sample:
 
 
 def choose_notation(
-    sample: Sample, used: list[int], names: list[str], semicolons: bool, na: Sequence[str]
+    sample: Sample, used: list[int], names: list[str], delimiter: str | None, na: Sequence[str]
 ) -> Notation:
     """The notation that the cells prove. A cell like 1,234 or 1.234 proves nothing."""
     point, comma = sample.point[:, used], sample.comma[:, used]
@@ -125,8 +128,11 @@ def choose_notation(
     decimal, other = (",", ".") if proofs[","].sum() > proofs["."].sum() else (".", ",")
     grouped = bool((proofs[decimal] & has[other]).any())
     doubtful = point & comma & has[other] & (not grouped)
-    if semicolons and not proofs[decimal].any():
-        doubtful |= point & comma & has[decimal]
+    if not proofs[decimal].any():
+        # Where thousands take points, spreadsheets separate cells by semicolons or tabs. And 870
+        # beside 1.350 is suspect in any file.
+        hundreds = sample.like(r"^-?[1-9]\d\d$")[:, used].any(axis=0)
+        doubtful |= point & comma & has[decimal] & (hundreds | (delimiter in (";", "\t")))
     if doubtful.any():
         row, column = np.argwhere(doubtful)[0]
         raise ValueError(

@@ -89,11 +89,10 @@ class Table(Blocks):
         self.all_names = names = column_names(layout.headings or [""] * layout.width)
         sample = Sample([row for _, row in layout.data], layout.width, options.na)
         self.roles = roles = assign(sample, names, layout.headings, options)
-        self.notation = (
-            Notation(options.decimal, True, options.na)
-            if options.decimal
-            else choose_notation(sample, roles.used, names, grid.delimiter == ";", options.na)
-        )
+        if options.decimal or isinstance(grid, Parquet):
+            self.notation = Notation(options.decimal or ".", bool(options.decimal), options.na)
+        else:
+            self.notation = choose_notation(sample, roles.used, names, grid.delimiter, options.na)
         self.names = [names[index] for index in roles.used]
         self.set_aside = {names[index]: why for index, why in roles.aside.items()}
         self.name_column, self.label_column = (
@@ -135,14 +134,14 @@ class Table(Blocks):
 
     def _read(self) -> Iterator[Piece]:
         cells = int(min(self.block_bytes, PIECE_BYTES)) // 8
-        totals = checks.Totals()
+        totals = checks.Totals(self.options.keep_rows)
         batches = self.grid.batches(self.first_row, self.layout.width, self.layout.filled, cells)
         with self._naming_the_file():
             for batch in read_ahead(batches):
                 if len((piece := self._convert(batch)).values):
-                    totals.add(piece.values, piece.numbers, next(iter(piece.text.values()), None))
+                    totals.add(piece.values, piece.numbers, piece.text.get(self.name_column or ""))
                     yield piece
-            totals.require_none(self.options.keep_rows)
+            totals.require_none()
 
     def _convert(self, batch: Batch) -> Piece:
         if self.options.skip_rows:

@@ -39,8 +39,7 @@ class Text(Grid):
         self.compressed = path.suffix.lower() == ".gz"
         with self._open("rb") as file:
             probe = file.read(PROBE_BYTES)
-        detect = require("chardet", "cli").detect
-        encoding = options.encoding or detect(probe, include_encodings=ENCODINGS)["encoding"]
+        encoding = options.encoding or _encoding(probe)
         try:
             self.encoding = codecs.lookup(encoding or "utf-8").name
             text = io.TextIOWrapper(io.BytesIO(probe), self.encoding, "replace").read()
@@ -111,6 +110,13 @@ class Text(Grid):
             for batch in filter(len, reader):
                 yield Batch(np.arange(first, first + len(batch)), batch.columns)
                 first += len(batch)
+
+
+def _encoding(probe: bytes) -> str | None:
+    if b"\0" not in probe:  # digits would drown the few words that show the encoding
+        words = probe.replace(b",", b" ").replace(b";", b" ").split()
+        probe = b" ".join(word for word in words if not word.isascii())
+    return require("chardet", "cli").detect(probe, include_encodings=ENCODINGS)["encoding"]
 
 
 def _delimiter(text: str, options: Options) -> str:
