@@ -168,7 +168,8 @@ def test_the_report_finds_an_outlier_that_its_sample_missed(run, monkeypatch, k,
     frame = FRAME.copy()
     frame.iloc[77, :4] = [5, 3, 1, 4]
     frame.to_csv("odd.csv")
-    run(f"fit odd.csv -k {k} --report r.html")
+    run(f"fit {Path.cwd()}/odd.csv -k {k} --report r.html")
+    assert str(Path.cwd()) not in Path("r.html").read_text("utf-8")
     page = Page("r.html")
     assert page.tags.count("svg") == figures
     assert all(link.startswith(("#", "data:")) for link in page.links)

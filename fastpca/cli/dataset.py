@@ -28,6 +28,7 @@ class Dataset(Blocks):
         for path, part in zip(paths, self.parts, strict=True):
             require_alike(str(path), part.columns, None, first.columns, None)
         self.paths, more = paths, f" and {len(paths) - 1} more" * (len(paths) > 1)
+        # The title goes into reports, which get shared, so it names no folder.
         self.label, self.title = f"{paths[0]}{more}", f"{paths[0].name}{more}"
         self.columns, self.names, self.density = first.columns, first.names, first.density
         self.dtype = (

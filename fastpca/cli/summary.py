@@ -31,7 +31,7 @@ def loadings(pca: BasePCA) -> np.ndarray:
 
 def reading(data: Dataset) -> list[str]:
     """What was read, and what was not used."""
-    lines = [f"Read {data.label}" + (f" ({data.description})" if data.description else "")]
+    lines = [f"Read {data.title}" + (f" ({data.description})" if data.description else "")]
     dropped = f", after dropping {data.dropped:,} with missing cells" if data.dropped else ""
     lines.append(f"Used {data.kept:,} rows{dropped}")
     lines.append(
