@@ -26,7 +26,7 @@ class Moments:
     unit: np.ndarray
     squares: np.ndarray  # about the mean
     summed: np.ndarray  # the squares as they were accumulated, about each block's shift
-    error: np.ndarray  # see `Backend.errors`
+    error: np.ndarray  # see `Backend.mend_diagonal`
     shifted: np.ndarray  # columns that may be shifted: all, unless they have implicit zeros
     scatter: Array | None
 
@@ -43,7 +43,7 @@ class Moments:
                 error = (
                     np.zeros((2, len(sums)))
                     if scatter is None
-                    else backend.errors(scatter, measured)
+                    else backend.mend_diagonal(scatter, measured)
                 )
                 vanished = (summed < UNDERFLOW) & ((sums != 0) | (summed > 0))
                 if retry or (np.isfinite(summed + error).all() and not vanished.any()):

@@ -177,14 +177,17 @@ class Backend:
     def diagonal(self, matrix: Array) -> np.ndarray:
         return to_host(matrix.diagonal())
 
-    def errors(self, matrix: Array, moments: np.ndarray) -> np.ndarray:
-        """Two rows of errors, as the diagonal of a `scatter` shows them.
+    def mend_diagonal(self, matrix: Array, moments: np.ndarray) -> np.ndarray:
+        """Make the diagonal of a `scatter` exact, and return two rows of the errors that it showed.
 
         The first is from rounding sums, and scales with an entry. The second is what an entry
         gets whatever its size: from rounding operands, which counts double in a square, or else
         from partial sums, which in 256 mixed signs are a sixteenth of what they are in squares.
         """
         summing = self.diagonal(matrix) - moments[1] - moments[2]
+        if np.count_nonzero(summing):
+            xp = self.holding(matrix).xp
+            matrix[(xp.arange(len(matrix)),) * 2] = xp.asarray(moments[1])
         return np.array([summing, np.where(moments[2], moments[2] / 2, summing / 16)])
 
     def subtract_outer(self, matrix: Array, left: np.ndarray, right: np.ndarray) -> None:

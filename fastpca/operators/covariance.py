@@ -13,7 +13,7 @@ FLOAT64_SUMS = 1e-14  # relative error of a long float64 sum, which no diagonal 
 
 
 class Covariance(Operator):
-    """`summed` is the exact diagonal before centring, and `error` is from `Backend.errors`."""
+    """`summed` is the diagonal before centring, and `error` is from `Backend.mend_diagonal`."""
 
     dtype = np.float64
 
@@ -41,8 +41,8 @@ class Covariance(Operator):
     def noise(self, vectors: Array) -> tuple[np.ndarray, np.ndarray]:
         """The rounding to expect in each eigenvector's residual, and in its eigenvalue.
 
-        Entry (j, k) is taken to be off by bias * |C_jk| + spread * sqrt(C_jj C_kk), with signs at
-        random. The diagonal shows both. Only the columns that a vector loads on
+        Off the diagonal, C_jk is off by bias * |C_jk| + spread * sqrt(C_jj C_kk), with signs at
+        random. The diagonal showed both. Only the columns that a vector loads on
         count against it, so a column in small units is not drowned by the others.
         """
         summed, total = self.summed, self.summed.sum()
@@ -54,10 +54,11 @@ class Covariance(Operator):
             )
             typical = np.sqrt(np.sum(relative**2 * summed, axis=1, keepdims=True) / total)
             bias, spread = margin * np.maximum(relative, typical)
-            in_residual += (
-                bias**2 * to_host(self.backend.row_squares(self.matrix))
-                + spread**2 * total * summed
+            others = (
+                to_host(self.backend.row_squares(self.matrix))
+                - self.backend.diagonal(self.matrix) ** 2
             )
+            in_residual += bias**2 * others.clip(0) + spread**2 * total * summed
             in_value += (bias + spread) * summed
         parts = to_host(
             (vectors * vectors) @ self.backend.xp.asarray(np.array([in_residual, in_value]).T)

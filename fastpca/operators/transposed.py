@@ -44,7 +44,7 @@ class Transposed(Operator):
     def covariance(self) -> Covariance:
         if self.written is None:
             matrix, moments = self.fold(lambda piece: piece.backend.scatter(piece.z), max)
-            summed, error = moments[1], self.backend.errors(matrix, moments)
+            summed, error = moments[1], self.backend.mend_diagonal(matrix, moments)
             matrix = self._centre(self._centre(self.backend.xp.asarray(matrix)).T).T
             # Centring spreads every row's rounding over the others.
             self.written = Covariance(

@@ -40,7 +40,7 @@ def open_data(
     paths = [
         found
         for given in ([path] if isinstance(path, str | os.PathLike) else path)
-        for found in _expand(given)
+        for found in expand(given)
     ]
     if not paths:
         raise ValueError("open_data needs at least one file.")
@@ -48,7 +48,7 @@ def open_data(
     return shards[0] if len(shards) == 1 else Shards(shards)
 
 
-def _expand(given: PathLike) -> list[Path]:
+def expand(given: PathLike) -> list[Path]:
     """Matches in the order people number them: part-2 before part-10."""
     path = Path(given).expanduser()
     matches = [str(path)] if path.exists() else glob.glob(str(path), recursive=True)
