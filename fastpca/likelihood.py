@@ -36,7 +36,9 @@ def covariance(model: Model, inverse: bool = False) -> np.ndarray:
         noise, scale = noise and 1 / noise, 1 / scale
     matrix = (axes.T * (variances - noise)) @ axes
     matrix.flat[:: len(matrix) + 1] += noise
-    return (matrix * scale * scale[:, None]).astype(model.components.dtype)
+    if model.scale is not None:
+        matrix *= scale * scale[:, None]
+    return matrix.astype(model.components.dtype, copy=False)
 
 
 def scores_and_errors(model: Model, block: Block, backend: Backend) -> tuple[Array, Array]:

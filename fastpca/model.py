@@ -1,5 +1,6 @@
 """The frozen result of a fit: what it projects, reconstructs and says about itself."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -47,6 +48,7 @@ class Model:
     report: FitReport
     observed: float = 1.0  # the share of cells that were not missing
     column_means: np.ndarray | None = None  # of those cells, if `missing` was set
+    na: Sequence[str] = ()  # what the command line was told to read as missing
 
     @property
     def variance_ratios(self) -> np.ndarray:

@@ -14,7 +14,7 @@ from .sources import Source
 
 SMALL_JOB = 1 << 20  # values: NumPy is done with fewer long before Numba is even imported
 SMALL_WORK = 2e8  # and the products of their covariance
-SMALL_SPARSE_JOB = 1 << 15  # SciPy's sparse products are slower
+SMALL_SPARSE_JOB = 1 << 16  # SciPy's sparse products are slower
 GPU_WORTHWHILE = 0.5  # seconds on the CPU, under which starting CUDA is not repaid
 BUS = 2e10  # bytes a second from host memory to a GPU
 TRY_LANCZOS = 0.8  # Lanczos is tried if it should take this share of the direct method's time

@@ -109,7 +109,9 @@ def _read(archive: zipfile.ZipFile, header: dict[str, Any]) -> Saved:
         ):
             raise ValueError("its summary is incomplete")
         summary = Summary(sizes["d"], np.dtype(state["dtype"]), state["center"], names, reduced)
-    if not (model or summary) or not all(isinstance(name, str) for name in names or ()):
+    if not (model or summary) or not all(
+        isinstance(text, str) for text in [*(names or ()), *(model.na if model else ())]
+    ):
         raise ValueError("its header is incomplete")
     return Saved(parameters, names, model, summary)
 

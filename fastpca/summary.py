@@ -127,7 +127,7 @@ class Summary:
         ):
             block = source.block
             block.require_finite()
-            self.waiting.append(Block(block.values.copy(), roots=block.roots))
+            self.waiting.append(block.copied())
             self.waiting_rows += block.values.shape[0]
             self.waiting_weight += block.weight
             limit = min(BUFFER_BYTES, settings.open("numpy").memory_limit or np.inf)

@@ -147,6 +147,9 @@ class csr_matrix:
     def toarray(self):
         return _wrap(self.host.toarray())
 
+    def copy(self):
+        return csr_matrix(self.host.copy())
+
     def tocsr(self):
         return self
 

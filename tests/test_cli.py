@@ -234,3 +234,12 @@ def test_a_fresh_process_imports_only_what_it_needs(command, unwanted):
     done = subprocess.run(arguments, capture_output=True, text=True, check=True)
     assert "argparse" in done.stderr
     assert unwanted not in done.stderr
+
+
+def test_a_model_remembers_what_marks_a_missing_cell(run):
+    coded = FRAME.copy()
+    coded.iloc[3, 1] = -999
+    coded.to_csv("coded.csv")
+    run("fit coded.csv -k 2 --na=-999 --missing mean --model m --scores fitted.csv")
+    run("transform m coded.csv -o applied.csv")
+    assert Path("applied.csv").read_text() == Path("fitted.csv").read_text()

@@ -11,13 +11,22 @@ from hypothesis import strategies as st
 from sklearn import decomposition
 from sklearn.exceptions import NotFittedError
 
-from fastpca import PCA, IncrementalPCA
+from fastpca import PCA, IncrementalPCA, summary
+from fastpca.sources import stream as streaming
 
 from .contract import SOLVERS, assert_contract, assert_scores, decaying
 from .test_hard_inputs import EXACT, WHITE
 from .test_properties import matrices
 
 X = decaying(500, 9)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def few_batches_are_joined():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(streaming, "JOINED_BYTES", 20_000)
+        patch.setattr(summary, "BUFFER_BYTES", 50_000)
+        yield
 
 
 def batches(x, size):
@@ -149,3 +158,15 @@ def test_progress(capsys):
     assert not capsys.readouterr().err
     PCA(2, progress=True).fit(lambda: batches(X, 50))
     assert "rows" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("solver", ["auto", "gram_eigh"])
+def test_a_generator_may_reuse_its_buffer(solver):
+    def stream():
+        buffer = np.empty((50, 9))
+        for batch in batches(X, 50):
+            buffer[:] = batch
+            yield buffer
+
+    assert_contract(PCA(3, svd_solver=solver).fit(stream), X)
+    assert_contract(PCA(3, svd_solver=solver).fit(stream()), X)

@@ -13,6 +13,7 @@ def run(arguments: Namespace) -> int:
     pca = restore(arguments.model)
     pca.backend, pca.memory_limit, pca.progress = arguments.backend, arguments.memory_limit, False
     fitted = getattr(pca, "feature_names_in_", None)
+    arguments.fitted_na = list(pca.model_.na)
     data = Dataset(arguments, None if fitted is None else list(fitted), pca.missing != "raise")
     check_targets([arguments.output], [], [arguments.model, *data.paths])
     if data.columns != pca.n_features_in_:

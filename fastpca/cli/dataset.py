@@ -9,7 +9,7 @@ import numpy as np
 
 from ..progress import advance, showing
 from ..sources import Block, Matrix, Source
-from ..sources.files import _expand
+from ..sources.files import expand
 from ..sources.stream import Blocks, require_alike
 from .opening import Piece, open_part
 from .outputs import Rows
@@ -22,7 +22,7 @@ class Dataset(Blocks):
 
     def __init__(self, arguments: Namespace, columns: list[str] | None, fills: bool) -> None:
         self.arguments, self.fills, self.drops = arguments, fills, arguments.missing == "drop"
-        paths = [path for pattern in arguments.data for path in _expand(pattern)]
+        paths = [path for pattern in arguments.data for path in expand(pattern)]
         first = open_part(paths[0], columns, arguments)
         self.parts = [first, *(open_part(path, first.names, arguments) for path in paths[1:])]
         for path, part in zip(paths, self.parts, strict=True):

@@ -3,6 +3,7 @@
 import json
 import sys
 from argparse import Namespace
+from dataclasses import replace
 
 from ..atomic import atomic
 from ..estimator import BasePCA
@@ -33,6 +34,7 @@ def run(arguments: Namespace) -> int:
     ).fit(data.for_fitting())
     pca.progress = False  # from here on it sees one piece at a time, and the dataset counts them
     if arguments.model:
+        pca._model = replace(pca.model_, na=arguments.na or ())
         pca.save(arguments.model)
     if arguments.loadings:
         rows = Rows({"variable": variable_names(pca)}, loadings(pca))

@@ -22,6 +22,9 @@ def open_part(path: Path, columns: list[str] | None, arguments: Namespace) -> An
     options = {name: value for name, value in given.items() if value is not None}
     chosen = options.pop("columns", None)
     if formats.OPENERS.get(path.suffix.lower()) in (None, formats.parquet):
+        # A code such as -999 that was missing in the fit must not become a number now.
+        if (fitted := getattr(arguments, "fitted_na", None)) and columns:
+            options["na"] = [*options.get("na", ()), *fitted]
         source = open_data(path, arguments.key, columns, **options)
         return source if hasattr(source, "pieces") else Array(source, None, [])
     if unusable := set(options) - {"exclude"}:

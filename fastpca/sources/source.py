@@ -38,6 +38,11 @@ class Block(NamedTuple):
         """One batch of a float32 source may be wider than the first was."""
         return dtype if result_dtype(self.values.dtype) == np.float32 else np.float64
 
+    def copied(self) -> "Block":
+        """To keep: whoever gave the values may reuse their memory."""
+        sparse = hasattr(self.values, "indptr")
+        return self._replace(values=self.values.copy() if sparse else self.values.copy("K"))
+
     def split(self, values: int) -> Iterator["Block"]:
         """The same rows in blocks of about this many cells."""
         n, d = self.values.shape
@@ -159,7 +164,7 @@ def joined(blocks: list[Block]) -> Block:
         roots = np.concatenate(
             [np.ones(b.values.shape[0]) if b.roots is None else b.roots for b in blocks]
         )
-    return Block(stack(block.values for block in blocks), roots=roots, names=blocks[0].names)
+    return blocks[0]._replace(values=stack(block.values for block in blocks), roots=roots)
 
 
 def write(out: Any, start: int, values: Any) -> int:

@@ -1,6 +1,7 @@
 """A source over anything on disk whose rows can be sliced, and adapters that make things so."""
 
 import math
+import mmap
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
@@ -14,6 +15,7 @@ from .source import Block
 from .sparse import canonical_csr
 from .stream import Blocks, read_ahead
 
+BLOCK_ROWS, LEAST_BYTES = 32_768, 64 << 20
 DISK = 1e9  # bytes a second. The planner cannot know what is cached, or compressed.
 
 
@@ -56,10 +58,19 @@ class Stored(Blocks):
         self.fetch_seconds = (self.rows or 0) * self.row_bytes / DISK
 
     def blocks(self) -> Iterator[Block]:
-        return read_ahead(self._read())
+        # Past these, longer blocks only delay the first and fall out of cache.
+        step = max(
+            1,
+            int(
+                min(
+                    self.block_bytes / self.row_bytes, max(BLOCK_ROWS, LEAST_BYTES / self.row_bytes)
+                )
+            ),
+        )
+        return self._read(step) if step >= (self.rows or 0) else read_ahead(self._read(step))
 
-    def _read(self) -> Iterator[Block]:
-        step, start = max(1, int(self.block_bytes / self.row_bytes)), 0
+    def _read(self, step: int) -> Iterator[Block]:
+        start = 0
         step -= (
             step % self.chunk_rows if step > self.chunk_rows else 0
         )  # or a chunk is decoded twice
@@ -87,7 +98,14 @@ class Reopened:
         self.shape, self.dtype, self.read = shape, dtype, read
 
     def __getitem__(self, rows: slice) -> np.ndarray:
-        return self.read(rows)
+        values = self.read(rows)
+        # Touching each page is what reads it, and that should happen on this thread, ahead of use.
+        values[
+            tuple(
+                slice(None, None, max(1, mmap.PAGESIZE // (step or 1))) for step in values.strides
+            )
+        ].copy()
+        return values
 
 
 class Member:

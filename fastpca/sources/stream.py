@@ -15,6 +15,7 @@ from .arrays import as_matrix
 from .source import Block, Matrix, Source, joined, stack, write
 
 T = TypeVar("T")
+JOINED_BYTES = 16 << 20
 BLOCK_BYTES = 128 << 20  # enough that merging blocks' results costs little beside computing them
 
 
@@ -22,6 +23,7 @@ class Blocks(Source):
     """A subclass sets the attributes of `Source`, and reads about `block_bytes` at a time."""
 
     block_bytes = BLOCK_BYTES
+    lends = False  # whether a block may be overwritten once the next is asked for
     restore: Callable[[Any], Any] = staticmethod(to_host)
     reach: Callable[[Any], Any] = staticmethod(lambda values: values)
 
@@ -39,7 +41,9 @@ class Blocks(Source):
     def _pass(self) -> Iterator[Block]:
         rows = 0
         with closing(self.blocks()) as blocks:  # type: ignore[type-var]
-            for block in blocks:
+            for block in _coalesced(
+                blocks, min(self.block_bytes // 4, JOINED_BYTES) / self.row_bytes
+            ):
                 yield block._replace(values=self.reach(block.values), position=rows)
                 rows += block.values.shape[0]
                 advance(block.values.shape[0], self.rows)
@@ -67,7 +71,27 @@ class Blocks(Source):
             raise ValueError(f"out has {out.shape[0]} rows, but the data has {start}.")
 
     def whole(self) -> Matrix:
-        return Matrix(joined(list(self._pass())), self.restore)
+        blocks = [block.copied() if self.lends else block for block in self._pass()]
+        if len({block.label for block in blocks}) > 1:
+            blocks[0] = blocks[0]._replace(label="X, over all its files,")
+        return Matrix(joined(blocks), self.restore)
+
+
+def _coalesced(blocks: Iterator[Block], rows: float) -> Iterator[Block]:
+    """Small blocks of one file joined to about that many rows: each costs a d x d merge."""
+    waiting, count = list[Block](), 0
+    for block in blocks:
+        large = block.values.shape[0] >= rows / 4
+        if waiting and (large or count >= rows or block.label != waiting[0].label):
+            yield joined(waiting)
+            waiting, count = [], 0
+        if large:
+            yield block
+        else:
+            waiting.append(block.copied())
+            count += block.values.shape[0]
+    if waiting:
+        yield joined(waiting)
 
 
 def read_ahead(blocks: Iterator[T]) -> Iterator[T]:
@@ -81,6 +105,8 @@ def read_ahead(blocks: Iterator[T]) -> Iterator[T]:
 
 class Batches(Blocks):
     """An iterator of 2-D batches, which allows one pass, or a function that returns one."""
+
+    lends = True
 
     def __init__(self, batches: Iterator[Any] | Callable[[], Iterable[Any]]) -> None:
         self.one_pass, self.make = not callable(batches), batches
@@ -100,6 +126,7 @@ class Batches(Blocks):
         self.density, self.device, self.restore = first.density, first.device, first.restore
 
     def blocks(self) -> Iterator[Block]:
+        start = 0
         batches = self.started.pop() if self.started else self.make() if callable(self.make) else ()
         for index, batch in enumerate(batches):
             if getattr(batch, "shape", None) != (0, self.columns):
@@ -107,7 +134,8 @@ class Batches(Blocks):
                 require_alike(
                     block.label, block.values.shape[1], block.names, self.columns, self.names
                 )
-                yield block
+                yield block._replace(label="X", start=start)
+                start += block.values.shape[0]
 
 
 def require_alike(

@@ -25,6 +25,7 @@ class Grid(ABC):
     delimiter: str | None = None
     description: str
     bytes_per_second: float  # of the file, roughly
+    sample_cells = SAMPLE_CELLS
 
     @abstractmethod
     def rows(self) -> Iterator[Row]:
@@ -36,7 +37,7 @@ class Grid(ABC):
         for number, row in self._filled(1):
             head.append((number, [cell.strip() for cell in row]))
             cells += len(row)
-            if cells > SAMPLE_CELLS and len(head) >= SAMPLE_ROWS:
+            if cells > self.sample_cells and len(head) >= SAMPLE_ROWS:
                 break
         return head
 

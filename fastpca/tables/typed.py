@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from ..extras import require
-from .grid import SAMPLE_CELLS, Batch, Grid, Row
+from .grid import Batch, Grid, Row
 from .options import Options, listing
 
 
@@ -56,6 +56,7 @@ def _has_numbers(rows: list[list[Any]]) -> bool:
 class Parquet(Grid):
     bytes_per_second = 400e6
     description = "Parquet"
+    sample_cells = 4000  # types settle most of what text leaves to be guessed
 
     def __init__(self, path: Path, options: Options) -> None:
         self.path, self.options = path, options
@@ -69,7 +70,9 @@ class Parquet(Grid):
         return parquet.ParquetFile(self.path, pre_buffer=False, buffer_size=1 << 16)
 
     def rows(self) -> Iterator[Row]:
-        for numbers, columns in self.batches(1, len(self.types), 0, SAMPLE_CELLS):
+        for numbers, columns in self.batches(
+            1, len(self.types), 0, max(self.sample_cells, 50 * len(self.types))
+        ):
             texts = [column.cast(pa.string()).fill_null("").to_pylist() for column in columns]
             yield from zip(numbers.tolist(), map(list, zip(*texts, strict=True)), strict=True)
 
