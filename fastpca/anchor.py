@@ -44,8 +44,10 @@ def anchored(block: Block, backend: Backend, center: bool, dtype: Any) -> Centre
     sample = (sample.toarray() if sparse else sample).astype(np.float64)
     lowest, highest = sample.min(axis=0), sample.max(axis=0)
     shift = np.zeros(d)
-    # Columns that all reach zero are near enough to it already, where shifting would cost a copy.
-    if center and (backend.shifts_for_free or lowest.max() > 0 or highest.min() < 0):
+    # Where shifting costs a copy, columns within half their range of zero are near enough.
+    if center and (
+        backend.shifts_for_free or np.count_nonzero(abs(lowest + highest) > 2 * (highest - lowest))
+    ):
         shift = representable(lowest + (sample - lowest).sum(axis=0) / len(sample), x.dtype)
     spread = np.maximum(highest - shift, shift - lowest)
     if sparse:

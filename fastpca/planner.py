@@ -63,9 +63,11 @@ def costs_of(source: Source, backend: Backend, settings: Settings) -> Costs:
 def plan(source: Source, backend: Backend, settings: Settings) -> Plan:
     """The method for a job, or a MemoryError if none fits."""
     route = _method(source, backend, settings)
+    if source.resident:
+        return route
     rereads = route.solver not in ("covariance_eigh", "full") and source.paths and source.rows
     small = bool(rereads) and (source.rows or 0) * source.row_bytes < backend.memory / 8
-    return route._replace(loads=not source.resident and (route.transposed or small))
+    return route._replace(loads=route.transposed or small)
 
 
 def _method(source: Source, backend: Backend, settings: Settings) -> Plan:

@@ -99,7 +99,7 @@ def check(name: str, value: Any) -> None:
         )
 
 
-@dataclass(frozen=True)
+@dataclass
 class Settings:
     n_components: Any = None
     whiten: bool = False

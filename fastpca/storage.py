@@ -89,7 +89,9 @@ def _read(archive: zipfile.ZipFile, header: dict[str, Any]) -> Saved:
                     raise ValueError(f"{member.filename} is too long")
     parameters, names, model, summary = header["parameters"], header["names"], None, None
     Settings(**{name: value for name, value in parameters.items() if name != "batch_size"})
-    sizes = {} if names is None else {"d": len(names)}
+    if not parameters.keys() >= Settings.__dataclass_fields__.keys():
+        raise ValueError("its parameters are incomplete")
+    sizes = {"e": 2} if names is None else {"e": 2, "d": len(names)}
     if "model" in header:
         model = Model(**{**header["model"], "report": FitReport(**header["report"])})
         _check(header["model"] | header["report"], sizes)

@@ -12,6 +12,7 @@ from ..costs import HOST_EIGH, Speeds
 from .host import blas_threads, host_memory
 
 Array = Any  # of the backend's own kind
+LONG_ROW = 8192  # NumPy's buffer: shorter rows are copied through it
 
 
 def spans(size: int, step: int) -> Iterator[slice]:
@@ -25,6 +26,18 @@ def on_device(x: Any) -> bool:
 
 def to_host(x: Any) -> Any:
     return x.get() if on_device(x) else x
+
+
+def _shifted(x: np.ndarray, shift: np.ndarray) -> np.ndarray:
+    """x - shift in float64. NumPy is slow along short rows, so it is given several as one."""
+    together = LONG_ROW // max(1, len(shift))
+    if together < 2 or len(x) < 4 * together or not x.flags.c_contiguous:
+        return np.subtract(x, shift, dtype=np.float64)
+    out, most, width = np.empty(x.shape), len(x) - len(x) % together, together * len(shift)
+    repeated = shift[None].repeat(together, axis=0).ravel()
+    np.subtract(x[:most].reshape(-1, width), repeated, out[:most].reshape(-1, width))
+    np.subtract(x[most:], shift, out[most:])
+    return out
 
 
 def _roots(z: Centred, span: slice) -> np.ndarray:
@@ -91,11 +104,7 @@ class Backend:
             if z.roots is not None:
                 values.data *= np.repeat(z.roots, np.diff(values.indptr))
         else:
-            values = (
-                np.subtract(z.x, z.shift, dtype=np.float64)
-                if np.count_nonzero(z.shift)
-                else z.x.astype(np.float64)
-            )
+            values = _shifted(z.x, z.shift)
             if np.count_nonzero(z.scale != 1):
                 values *= z.scale
             if z.roots is not None:

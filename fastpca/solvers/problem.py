@@ -25,7 +25,7 @@ def allowance(values: np.ndarray, tol: float, floor: float, top: float) -> np.nd
     return tol * values + floor * math.sqrt(top) * np.sqrt(values) + floor**2 * top
 
 
-@dataclass(frozen=True)
+@dataclass
 class Request:
     count: int  # eigenpairs, or the most that are wanted if there is a share
     tol: float

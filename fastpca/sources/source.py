@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -228,4 +228,9 @@ class Matrix(Source):
         return self
 
     def placed(self, backend: Backend) -> "Matrix":
-        return replace(self, block=self.block._replace(values=backend.place(self.block.values)))
+        values = backend.place(self.block.values)
+        return (
+            self
+            if values is self.block.values
+            else Matrix(self.block._replace(values=values), self.restore)
+        )
