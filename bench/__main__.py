@@ -1,4 +1,4 @@
-"""python -m bench [cpu | grid | calls | large | cli | gpu] [names] [--quick] [--json FILE]"""
+"""python -m bench [cpu | grid | calls | large | limits | cli | gpu] [names] [options]"""
 
 import argparse
 import json
@@ -63,10 +63,11 @@ SUITES = {
     "cpu": cpu,
     "gpu": gpu,
     "grid": lambda options: import_module("bench.grid").run(
-        map(int, options.names or range(100, 140))
+        map(int, options.names or range(200, 240))
     ),
     "calls": lambda options: import_module("bench.calls").run(*options.names),
     "large": lambda _: import_module("bench.large").run(),
+    "limits": lambda _: import_module("bench.limits").run(),
     "cli": lambda _: import_module("bench.command_line").run(),
 }
 

@@ -22,7 +22,7 @@ IN_PROCESS_PEERS = ("scikit-learn", "PROPACK")
 
 def job(seed: int) -> tuple[str, Any, Any]:
     rng = np.random.default_rng(seed)
-    values, aspect = 10 ** rng.uniform(5, 7.7), 10 ** rng.uniform(-2, 4)
+    values, aspect = 10 ** rng.uniform(5, 7.5), 10 ** rng.uniform(-2, 4)
     n, d = int((values * aspect) ** 0.5), max(3, int((values / aspect) ** 0.5))
     if rng.random() < 0.2:
         dtype, density = rng.choice(["float32", "float64"]), 10 ** rng.uniform(-2.3, -0.8)

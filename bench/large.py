@@ -1,6 +1,7 @@
 """A file larger than its memory limit, incremental fits, and Dask."""
 
 import multiprocessing
+import os
 import tempfile
 from functools import partial
 from pathlib import Path
@@ -34,6 +35,7 @@ def file(columns: int, gigabytes: int = 8) -> dict[str, Any]:
             np.lib.format.write_array_header_1_0(out, header)
             for _ in range(repeats):
                 block.tofile(out)
+            os.fsync(out.fileno())  # or writing it back would compete with the fit
         with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
             (seconds, peak), (memory, _) = (
                 pool.apply(_fit_file, (path, streamed)) for streamed in (True, False)

@@ -9,6 +9,8 @@ from .operators import Deflated, Operator
 from .solvers import Request, Solver, Spectrum
 from .solvers.problem import RESOLUTION, allowance
 
+SUBTRACTABLE = 1e-9
+PROBES = 256
 EXACT_HEAD = 4e-15  # residuals, relative to the largest value, of directions fit to be deflated
 
 
@@ -59,9 +61,6 @@ def deepen(
     leading = operator.backend.xp.asarray(head.vectors[:count])
     remainder = Deflated(operator, leading)
     tail = deepen(solve, remainder, request, contract, solve(remainder, request))
-    rest = tail.rest
-    if rest is None and remainder.written is not None:
-        rest = remainder.written.summed.sum() - tail.values.sum()
     values, residuals, errors, noise = (
         np.concatenate([getattr(head, name)[:count], getattr(tail, name)])
         for name in ("values", "residuals", "errors", "noise")
@@ -70,4 +69,25 @@ def deepen(
     errors[count:] = np.maximum(errors[count:], allowance(tail.values, 0, RESOLUTION, top))
     values = np.minimum.accumulate(values)  # a tie across the cut may round either way
     iterations, exhausted = spectrum.iterations + tail.iterations, head.exhausted or tail.exhausted
-    return Spectrum(values, vectors, residuals, errors, noise, iterations, exhausted, rest)
+    return Spectrum(values, vectors, residuals, errors, noise, iterations, exhausted)
+
+
+def with_rest(
+    operator: Operator, request: Request, spectrum: Spectrum, total: float, rank: int
+) -> Spectrum:
+    """With what is left of the total, measured where subtracting would round it away."""
+    values, xp = spectrum.values, operator.backend.xp
+    if len(values) >= rank or values[-1] <= (10 * RESOLUTION) ** 2 * total:
+        return spectrum._replace(rest=0.0)
+    if spectrum.rest is not None or total - values.sum() > SUBTRACTABLE * total:
+        return spectrum
+    remainder = Deflated(operator, xp.asarray(spectrum.vectors))
+    # The whole basis if it is small. Else Hutchinson's estimate, from entries of variance 1 / 12.
+    probes = (
+        xp.eye(remainder.size)
+        if remainder.size <= PROBES
+        else request.random(xp, PROBES, remainder.size) * (12 / PROBES) ** 0.5
+    )
+    return spectrum._replace(
+        rest=float(remainder.sum_slabs(probes, lambda _, scores: (scores * scores).sum()))
+    )

@@ -1,6 +1,9 @@
 """Run a job on the backend that was named, or on the best one that works."""
 
+import sys
 from collections.abc import Callable
+from functools import cache
+from importlib.util import find_spec
 from typing import Any, TypeVar
 
 from .backends import Array, Backend, BackendUnavailable
@@ -37,7 +40,7 @@ def dispatch(
     except (MemoryError, RuntimeError, ImportError) as error:
         if source.one_pass:
             raise  # what was read cannot be read again
-        note = f"The GPU failed, so this ran on the CPU. {type(error).__name__}: {error}"
+        note = f"The GPU could not be used, so this ran on the CPU. {type(error).__name__}: {error}"
     return run("cpu"), note
 
 
@@ -48,9 +51,14 @@ def _cpu(settings: Settings, source: Source) -> Backend:
         return settings.open("numpy", source.distributed)
 
 
+@cache
+def _has_cupy() -> bool:
+    return "cupy" in sys.modules or find_spec("cupy") is not None
+
+
 def _gpu_pays(source: Source, settings: Settings) -> bool:
     """Whether host data is done sooner on a GPU, its transfer included."""
-    if not source.resident or source.rows is None:
+    if not (source.resident and source.rows and _has_cupy()):
         return False
     try:
         seconds = plan(source, _cpu(settings, source), settings).seconds
@@ -59,7 +67,7 @@ def _gpu_pays(source: Source, settings: Settings) -> bool:
         gpu = settings.open("cupy")
         size = source.rows * source.row_bytes
         return plan(source, gpu, settings).seconds + size / BUS < seconds
-    except (BackendUnavailable, MemoryError):
+    except MemoryError:
         return False
 
 

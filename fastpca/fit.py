@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .accuracy import Contract, deepen
+from .accuracy import Contract, deepen, with_rest
 from .assemble import Origin, assemble
 from .backends import Backend
 from .columns import Columns
@@ -129,6 +129,8 @@ def _fit(source: Source, backend: Backend, settings: Settings, known: _Known | N
     wanted = settings.most_components(moments.rows, source.columns)
     count = min(wanted, data.size, data.moments.rows - (data.columns.center and route.transposed))
     contract, notes = Contract.of(result_dtype(stored), settings.tol), []
+    if backend.streams and source.device is None:
+        notes.append("The data was streamed through the GPU in blocks, not held on it.")
     request = request_for(settings, result_dtype(stored), count, columns.squares.sum())
     spectrum = Spectrum.empty(backend.xp, data.size)
     while count:
@@ -150,19 +152,18 @@ def _fit(source: Source, backend: Backend, settings: Settings, known: _Known | N
         else:
             if route.solver != "full":
                 spectrum = deepen(solve, operator, request, contract, spectrum)
+            spectrum = with_rest(operator, request, spectrum, columns.squares.sum(), data.rank)
             if isinstance(operator, Transposed):
                 spectrum = spectrum._replace(vectors=operator.axes(spectrum.vectors))
             break
-    origin = Origin(stored, moments.rows, moments.weight)
-    return assemble(
-        spectrum, columns, backend, settings, request, origin, route.solver, data.passes, notes
-    )
+    origin = Origin(stored, moments.rows, moments.weight, route.solver, data.passes, notes)
+    return assemble(spectrum, columns, backend, settings, request, origin)
 
 
 def _narrow_sufficed(spectrum: Spectrum, contract: Contract, data: Data) -> bool:
     if spectrum.exhausted:
         return True
-    complete = len(spectrum.values) >= min(data.size, data.moments.rows - data.columns.center)
+    complete = len(spectrum.values) >= data.rank
     rest = 1 - spectrum.values.sum() / data.columns.squares.sum()
     return bool(contract.resolves(spectrum).all()) and (
         complete or rest > NARROW_REST or spectrum.rest is not None

@@ -72,8 +72,8 @@ def _solve(
         spectrum = SOLVERS[solver](
             Covariance(backend, backend.xp.asarray(matrix), matrix.diagonal()), request
         )
-    origin = Origin(source.dtype, n_samples, n_samples, given=True)
-    return assemble(spectrum, columns, backend, settings, request, origin, solver, 0, [])
+    origin = Origin(source.dtype, n_samples, n_samples, solver, passes=0, notes=[])
+    return assemble(spectrum, columns, backend, settings, request, origin)
 
 
 def _vector(values: Any, name: str, size: int) -> np.ndarray | None:

@@ -3,12 +3,11 @@
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import reduce
 from typing import Any
 
 import numpy as np
 
-from .backends import get_backend, on_device, to_host
+from .backends import get_backend, on_device, spans, to_host
 from .model import Model
 from .selection import gavish_donoho
 from .settings import Settings
@@ -59,26 +58,33 @@ class Filler:
         )
 
     def __call__(self, block: Block) -> Iterator[Block]:
-        for part in block.split(COPY_VALUES):
-            x, xp = part.values, _xp(part.values)
-            sparse = hasattr(x, "indptr")
-            if x.dtype.kind in "iub" or not xp.isnan(x.data if sparse else x).any():
-                yield part
-                continue
-            x = x.toarray() if sparse else x
-            gaps = xp.isnan(x)
-            filled = xp.where(gaps, xp.asarray(self.mean).astype(x.dtype), x)
-            part = part._replace(values=filled)
-            if len(self.axes):
-                part.require_finite()
-                rows = xp.flatnonzero(gaps.any(axis=1))
-                step = len(rows) if on_device(x) else max(16, SOLVE_VALUES // x.shape[1])
-                for start in range(0, len(rows), step):
-                    some = rows[start : start + step]
-                    filled[some] = xp.where(
-                        gaps[some], self._expected(xp, filled[some], ~gaps[some]), filled[some]
-                    )
-            yield part
+        sparse, xp = hasattr(block.values, "indptr"), _xp(block.values)
+        if block.values.dtype.kind in "iub" or (sparse and not xp.isnan(block.values.data).any()):
+            yield block
+        elif sparse and not len(self.axes):
+            x = block.values.copy()
+            gaps = xp.isnan(x.data)
+            x.data[gaps] = xp.asarray(self.mean)[x.indices[gaps]]
+            yield block._replace(values=x)
+        else:
+            yield from map(self._filled, block.split(COPY_VALUES))
+
+    def _filled(self, part: Block) -> Block:
+        x, xp = part.values, _xp(part.values)
+        x = x.toarray() if hasattr(x, "indptr") else x
+        if not (gaps := xp.isnan(x)).any():
+            return part
+        filled = xp.where(gaps, xp.asarray(self.mean).astype(x.dtype), x)
+        part = part._replace(values=filled)
+        if len(self.axes):
+            part.require_finite()
+            rows = xp.flatnonzero(gaps.any(axis=1))
+            for span in spans(
+                len(rows), len(rows) if on_device(x) else max(16, SOLVE_VALUES // x.shape[1])
+            ):
+                known, seen = filled[rows[span]], ~gaps[rows[span]]
+                filled[rows[span]] = xp.where(seen, known, self._expected(xp, known, seen))
+        return part
 
     def _expected(self, xp: Any, rows: Any, seen: Any) -> Any:
         """Ridge regression of each row's known cells on the axes, by conjugate gradients."""
@@ -102,22 +108,36 @@ class Filler:
 
 def _tally(block: Block) -> np.ndarray:
     """Rows: the known cells' weight, sum, least and most, and the weight of all cells."""
-    totals = []
-    for part in block.split(1 << 26 if on_device(block.values) else 1 << 18):
-        x, xp = (
-            part.values.toarray() if hasattr(part.values, "indptr") else part.values,
-            _xp(part.values),
-        )
-        x = x if part.roots is None else x[xp.asarray(part.roots > 0)]
-        weights = (
-            xp.ones(len(x)) if part.roots is None else xp.asarray(part.roots[part.roots > 0] ** 2)
-        )
-        if len(x):
-            seen, ends = x == x, (xp.nanmin(x, axis=0), xp.nanmax(x, axis=0))
-            rows = weights @ seen.astype(float), weights @ xp.where(seen, x, 0).astype(float), *ends
-            totals.append([*map(to_host, rows), np.full(x.shape[1], float(weights.sum()))])
-    nothing = np.array([0, 0, np.nan, np.nan, 0])[:, None] * np.ones(block.values.shape[1])
-    return reduce(_merge_tallies, (np.array(total, float) for total in totals), nothing)
+    sparse, d = hasattr(block.values, "indptr"), block.values.shape[1]
+    cells = block.values.shape[0] * d if sparse else 1 << (26 if on_device(block.values) else 18)
+    total = np.array([0, 0, np.nan, np.nan, 0])[:, None] * np.ones(d)
+    for part in block.split(cells):
+        x, weights = to_host(part.values) if sparse else part.values, np.ones(part.values.shape[0])
+        xp = _xp(x)
+        if part.roots is not None:
+            x, weights = x[xp.asarray(part.roots > 0)], part.roots[part.roots > 0] ** 2
+        if len(weights):
+            rows = _sparse_tally(x, weights) if sparse else _dense_tally(xp, x, xp.asarray(weights))
+            total = _merge_tallies(
+                total, np.array([*map(to_host, rows), np.full(d, weights.sum())], float)
+            )
+    return total
+
+
+def _dense_tally(xp: Any, x: Any, weights: Any) -> tuple[Any, ...]:
+    seen = x == x
+    sums = (weights @ cells.astype(float) for cells in (seen, xp.where(seen, x, 0)))
+    return *sums, xp.nanmin(x, axis=0), xp.nanmax(x, axis=0)
+
+
+def _sparse_tally(x: Any, weights: np.ndarray) -> tuple[np.ndarray, ...]:
+    gaps = np.isnan(x.data)
+    lost, sums = (
+        weights @ type(x)((data, x.indices, x.indptr), x.shape)
+        for data in (gaps, np.where(gaps, 0, x.data))
+    )
+    least, most = (end(axis=0).toarray().ravel() for end in (x.nanmin, x.nanmax))
+    return np.where(np.isnan(least), 0, weights.sum() - lost), sums, least, most
 
 
 def _merge_tallies(a: np.ndarray, b: np.ndarray) -> np.ndarray:

@@ -18,7 +18,8 @@ SMALL_SPARSE_JOB = 1 << 16  # SciPy's sparse products are slower
 GPU_WORTHWHILE = 0.5  # seconds on the CPU, under which starting CUDA is not repaid
 BUS = 2e10  # bytes a second from host memory to a GPU
 TRY_LANCZOS = 0.8  # Lanczos is tried if it should take this share of the direct method's time
-TRANSPOSE_SECONDS = 1e-8  # for each value of a sparse matrix
+TRANSPOSE_SECONDS = 3e-8  # for each value of a sparse matrix
+SKEW = 2.5  # a few popular columns hold most of the pairs in a sparse Gram matrix
 MARGIN = 64 << 20  # bytes that any method may use
 
 
@@ -96,7 +97,8 @@ def _method(source: Source, backend: Backend, settings: Settings) -> Plan:
     )
     direct_seconds = side.covariance() + side.eigenpairs(count)
     if transposed and costs.density is not None:
-        direct_seconds += costs.values * TRANSPOSE_SECONDS
+        direct_seconds += (SKEW - 1) * side.covariance() + costs.values * TRANSPOSE_SECONDS
+        direct_bytes += 24 * costs.values
     needs = {
         direct: direct_bytes,
         "full": answer + 80 * side.columns**2,

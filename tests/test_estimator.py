@@ -155,9 +155,9 @@ def test_an_integer_iterated_power_is_obeyed():
 
 def test_auto_leaves_a_method_that_converges_slowly():
     x = np.random.default_rng(0).standard_normal((9000, 2400), "f4")
-    report = PCA(12, n_threads=2).fit(x).fit_report_
+    report = PCA(12, n_threads=2, backend="numba").fit(x).fit_report_
     assert report.converged and report.solver == "covariance_eigh"
-    assert "lanczos was converging slowly" in report.notes[0]
+    assert "lanczos was converging slowly" in report.notes[-1]
 
 
 @pytest.mark.parametrize("solver", ["auto", "lanczos", "power"])
@@ -224,3 +224,12 @@ class TestFitCovariance:
     def test_refuses_what_is_no_covariance(self, matrix, message):
         with pytest.raises(ValueError, match=message):
             PCA().fit_covariance(matrix)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
+def test_cpu_tensors(dtype):
+    torch = pytest.importorskip("torch")
+    x, pca = torch.tensor(X).to(getattr(torch, dtype)).requires_grad_(), PCA(2)
+    scores, stored = pca.fit_transform(x), x.detach().double().numpy()
+    assert_contract(pca, stored)
+    torch.testing.assert_close(scores, torch.tensor(PCA(2).fit_transform(stored)).float())

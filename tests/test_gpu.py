@@ -98,10 +98,11 @@ def test_tensor_core_products(case, k):
     "x", [X, np.asfortranarray(X), X.T, sparse_counts(30_000, 70)], ids=["C", "F", "wide", "sparse"]
 )
 def test_host_data_streams_under_a_memory_limit(x, solver):
-    pca = PCA(3, backend="cupy", svd_solver=solver, memory_limit="3MB")
+    pca = PCA(3, backend="cupy", svd_solver=solver, memory_limit="2MB")
     scores = pca.fit_transform(x)
     assert_contract(pca, x)
     assert_scores(pca, x, scores)
+    assert "streamed" in pca.fit_report_.notes[0]
 
 
 def test_data_that_fits_is_uploaded_once(double):

@@ -6,7 +6,7 @@ import scipy.sparse as sp
 
 from fastpca import PCA
 
-from .contract import assert_contract, assert_scores, decaying, gaussian, sparse_counts
+from .contract import as_analysed, assert_contract, assert_scores, decaying, gaussian, sparse_counts
 
 BASE = gaussian(2500, np.linspace(2, 0.25, 9), seed=3)
 
@@ -119,6 +119,23 @@ def test_small_noise_variance_is_not_lost_in_float32(backend):
     x = gaussian(5000, [3, 2, 1e-3, 1e-3, 1e-3]).astype("f4")
     expected = np.linalg.eigvalsh(np.cov(x.T.astype(float)))[:3].mean()
     assert PCA(2, backend=backend).fit(x).noise_variance_ == pytest.approx(expected, rel=1e-4)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("k", [1, 3])
+def test_noise_variance_beside_a_column_in_huge_units(backend, k, dtype):
+    x = (BASE * np.r_[1e10, np.ones(8)]).astype(dtype)
+    expected = np.linalg.svd(as_analysed(x), compute_uv=False)[k:] ** 2 / (len(x) - 1)
+    assert PCA(k, backend=backend).fit(x).noise_variance_ == pytest.approx(
+        expected.mean(), rel=1e-4
+    )
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+@pytest.mark.parametrize("shape", [(90, 7), (12, 400), (500, 300)])
+def test_no_noise_beyond_the_rank(backend, shape, dtype):
+    x = gaussian(shape[0], np.pad([3, 2, 1], (0, shape[1] - 3))).astype(dtype)
+    assert [PCA(k, backend=backend).fit(x).noise_variance_ for k in (3, 5)] == [0, 0]
 
 
 @pytest.mark.parametrize("unit", [1e-30, 1, 1e30])

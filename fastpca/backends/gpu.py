@@ -35,7 +35,7 @@ def _speeds(device: int) -> Speeds:
 
 class CupyBackend(Backend):
     name = "cupy"
-    shifts_for_free = narrow_products = narrow_sparse_products = True
+    streams = shifts_for_free = narrow_products = narrow_sparse_products = True
 
     def __init__(self, n_threads: int, memory_limit: int | None) -> None:
         super().__init__(n_threads, memory_limit)

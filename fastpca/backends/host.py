@@ -48,13 +48,20 @@ class _Limit:
     def __init__(self) -> None:
         self.lock, self.requests = Lock(), list[int]()
 
+    def forget(self) -> None:
+        """The threads that made the requests do not survive a fork."""
+        self.lock = Lock()
+        if self.requests:
+            self._change(lambda _: self.requests.clear(), 0)
+
     @contextmanager
     def __call__(self, n_threads: int) -> Iterator[None]:
         self._change(self.requests.append, n_threads)
         try:
             yield
         finally:
-            self._change(self.requests.remove, n_threads)
+            with suppress(ValueError):  # forgotten in a fork
+                self._change(self.requests.remove, n_threads)
 
     def _change(self, edit: Callable[[int], None], n_threads: int) -> None:
         with self.lock:
@@ -65,10 +72,10 @@ class _Limit:
                 library.set_num_threads(min([original, *self.requests]))
 
 
-_limit = cache(_Limit)
+_limit = _Limit()
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_limit.cache_clear)
+    os.register_at_fork(after_in_child=_limit.forget)
 
 
 def blas_threads(n_threads: int) -> AbstractContextManager[None]:
-    return nullcontext() if n_threads >= _cores() else _limit()(n_threads)
+    return nullcontext() if n_threads >= _cores() else _limit(n_threads)

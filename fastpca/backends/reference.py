@@ -49,6 +49,7 @@ class Backend:
 
     name = "numpy"
     slab_bytes = 1 << 20  # a centred slab stays in cache while it is multiplied
+    streams = False  # whether host data crosses a bus in every pass
     shifts_for_free = False  # as it reads, without a copy
     narrow_products = narrow_sparse_products = False  # whether float32 data has a faster product
 

@@ -35,6 +35,7 @@ class Data(Operator):
     ) -> None:
         self.source, self.backend, self.columns, self.moments = source, backend, columns, moments
         self.dtype, self.size, self.passes = dtype, len(columns.varying), 1
+        self.rank = min(self.size, moments.rows - columns.center)  # at most
         self.costs = Costs(
             backend.speeds,
             moments.rows,

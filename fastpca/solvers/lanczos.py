@@ -10,6 +10,7 @@ from .krylov import Krylov
 from .problem import Request, Spectrum
 
 MAX_ITER = 5_000
+TRIAL = 0.15
 TIED = 10  # values closer than this many goals cannot be told apart by their residuals
 
 
@@ -67,7 +68,9 @@ def _iterate(operator: Operator, request: Request, width: int) -> Spectrum:
         else:
             left = ritz.steps_left(request.goal(ritz.values[:count]), width, ranks)
             remaining = left * seconds
-        hopeless = (remaining > request.patience and step > 1) or spent > 2 * request.patience
+        # Early forecasts are rough, so they count only once a fair share of the patience is spent.
+        informed = step > 1 and spent + seconds > TRIAL * request.patience
+        hopeless = (informed and remaining > request.patience) or spent > 2 * request.patience
         if not left or hopeless or (last and count <= known):
             break
         if krylov.filled >= capacity(count, width):
