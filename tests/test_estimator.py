@@ -1,5 +1,7 @@
 """What the estimator adds to scikit-learn's, and what it refuses."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -54,6 +56,7 @@ BAD_DATA = {
         pl.DataFrame(X, NAMES).with_columns(c=pl.date(2020, 1, 1)),
         "column 'c' is Date",
     ),
+    "container": (SimpleNamespace(shape=X.shape, X=X), "SimpleNamespace, not an array"),
     "one dimension": (X[0], "must be 2-D"),
     "no rows": (X[:0], "0 sample"),
     "index too large": (malformed("csr", "indices", 3, 5), "malformed"),

@@ -29,6 +29,15 @@ def as_matrix(data: Any, label: str = "X", start: int = 0) -> Matrix:
     elif hasattr(data, "__cuda_array_interface__"):
         restore = get_backend("cupy").xp.asarray
         values = restore(data)
+    elif hasattr(data, "shape") and not (
+        hasattr(data, "__array__") or isinstance(data, memoryview)
+    ):
+        # NumPy would take it apart item by item, which for an AnnData never ends.
+        raise ValueError(
+            f"{label} is of type {type(data).__name__}, not an array. Pass the matrix that it "
+            "holds, "
+            "such as an AnnData's X, or fastpca.open_data(path) for its file."
+        )
     else:
         values = np.asarray(data)
     check_form(values, label)
