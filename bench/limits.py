@@ -49,10 +49,9 @@ def _ceilings() -> dict[str, float]:
 def run() -> dict[str, float]:
     results = _ceilings()
     with tempfile.TemporaryDirectory() as cache:
-        for module in "fastpca", "sklearn.decomposition":
-            results[f"cold 2,000 x 64, {module} (s)"] = min(
-                _cold(module, (2000, 64), cache) for _ in range(7)
-            )
+        for module in ("fastpca", "sklearn.decomposition") * 7:
+            name = f"cold 2,000 x 64, {module} (s)"
+            results[name] = min(results.get(name, np.inf), _cold(module, (2000, 64), cache))
         compiled, cached = (_cold("fastpca", (4000, 3000), cache) for _ in range(2))
         results["first compile, for a job that needs every dense kernel (s)"] = compiled - cached
     results["100 x 500,000, k=10 (s)"] = best_seconds(
