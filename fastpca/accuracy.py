@@ -9,8 +9,8 @@ from .operators import Deflated, Operator
 from .solvers import Request, Solver, Spectrum
 from .solvers.problem import RESOLUTION, allowance
 
-SUBTRACTABLE = 1e-9
-PROBES = 256
+SUBTRACTABLE = 1e-9  # a smaller share of the total has too few digits left after subtracting
+PROBES = 256  # they put a trace within 9%, and far closer where many directions share it
 EXACT_HEAD = 4e-15  # residuals, relative to the largest value, of directions fit to be deflated
 
 

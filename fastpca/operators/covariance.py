@@ -25,8 +25,10 @@ class Covariance(Operator):
         self.costs = Costs(backend.speeds, 1, self.size, 8, 8).explicit()
         self.error = error
 
-    def covariance(self) -> "Covariance":
+    def _write(self) -> "Covariance":
         return self
+
+    covariance = _write  # keeping itself would be a cycle, and the matrix would linger
 
     def times(self, vectors: Array) -> Array:
         return self.backend.matmul(self.matrix, vectors.T).T

@@ -49,7 +49,6 @@ class Data(Operator):
         self.offset = (moments.origin - self.shift + moments.offset) * columns.multiplier
         # Fused products correct for the offset afterwards, which is accurate while it is small.
         self.fused = moments.weight * (self.offset @ self.offset) <= 30 * columns.squares.sum()
-        self.written: Covariance | None = None
 
     def fold(self, function: Callable[[Piece], T], merge: Callable[[T, T], T]) -> T:
         self.passes += 1
@@ -70,24 +69,20 @@ class Data(Operator):
         self.backend.subtract_outer(product, offset, self.moments.weight * (offset @ v))
         return self.lower(product.T)
 
-    def covariance(self) -> Covariance:
-        if self.written is None:
-            moments = self.moments
-            if moments.scatter is None:
-                self.passes += 1
-                moments = survey(self.source, self.backend, self.columns.center, self.dtype, True)
-            moments.convert(self.columns.multiplier, self.backend)
-            varying = self.columns.varying
-            matrix: Array = moments.scatter
-            if self.size < len(matrix):
-                matrix = self.lower(matrix).take(
-                    self.backend.holding(matrix).xp.asarray(varying), axis=0
-                )
-            self.written = Covariance(
-                self.backend, matrix, moments.summed[varying], moments.error[:, varying]
+    def _write(self) -> Covariance:
+        moments = self.moments
+        if moments.scatter is None:
+            self.passes += 1
+            moments = survey(self.source, self.backend, self.columns.center, self.dtype, True)
+        moments.convert(self.columns.multiplier, self.backend)
+        varying = self.columns.varying
+        matrix: Array = moments.scatter
+        if self.size < len(matrix):
+            matrix = self.lower(matrix).take(
+                self.backend.holding(matrix).xp.asarray(varying), axis=0
             )
-            moments.scatter = None
-        return self.written
+        moments.scatter = None
+        return Covariance(self.backend, matrix, moments.summed[varying], moments.error[:, varying])
 
 
 def _on_piece(

@@ -26,7 +26,6 @@ class Deflated(Operator):
         self.normals = head.copy()
         self.normals[:, : self.removed] += xp.asarray(left @ right)
         self.weights = xp.asarray(2 * np.linalg.inv(to_host(self.normals @ self.normals.T)))
-        self.written: Covariance | None = None
 
     def _reflect(self, vectors: Array) -> Array:
         return vectors - vectors @ self.normals.T @ self.weights @ self.normals
@@ -43,10 +42,6 @@ class Deflated(Operator):
     def fold(self, function: Callable[[Piece], T], merge: Callable[[T, T], T]) -> T:
         return self.parent.fold(function, merge)
 
-    def covariance(self) -> Covariance:
-        if self.written is None:
-            matrix = self.sum_slabs(
-                self.backend.xp.eye(self.size), lambda _, scores: scores @ scores.T
-            )
-            self.written = Covariance(self.backend, matrix, self.backend.diagonal(matrix))
-        return self.written
+    def _write(self) -> Covariance:
+        matrix = self.sum_slabs(self.backend.xp.eye(self.size), lambda _, scores: scores @ scores.T)
+        return Covariance(self.backend, matrix, self.backend.diagonal(matrix))

@@ -62,10 +62,16 @@ class Operator(ABC):
     costs: Costs
     size: int
     dtype: Any  # of its products
+    _written: "Covariance | None" = None
+
+    def covariance(self) -> "Covariance":
+        """A'A, written out. Solving again takes no second pass."""
+        if self._written is None:
+            self._written = self._write()
+        return self._written
 
     @abstractmethod
-    def covariance(self) -> "Covariance":
-        """A'A, written out."""
+    def _write(self) -> "Covariance": ...
 
     def times(self, vectors: Array) -> Array:
         """vectors @ A'A. This plain form centres the scores, so no large terms cancel."""

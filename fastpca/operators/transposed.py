@@ -26,7 +26,6 @@ class Transposed(Operator):
         self.size, roots = data.moments.rows, data.source.whole().block.roots
         roots = np.ones(self.size) if roots is None else roots
         self.level = self.backend.xp.asarray(roots / np.linalg.norm(roots) * data.columns.center)
-        self.written: Covariance | None = None
 
     def fold(self, function: Callable[[Piece], T], merge: Callable[[T, T], T]) -> T:
         return self.data.fold(lambda piece: function(piece.T), merge)
@@ -41,16 +40,14 @@ class Transposed(Operator):
         v = self._centre(vectors.copy()).T
         return self._centre(self.fold(lambda piece: piece.backend.times(piece.z, v), np.add).T)
 
-    def covariance(self) -> Covariance:
-        if self.written is None:
-            matrix, moments = self.fold(lambda piece: piece.backend.scatter(piece.z), max)
-            summed, error = moments[1], self.backend.mend_diagonal(matrix, moments)
-            matrix = self._centre(self._centre(self.backend.xp.asarray(matrix)).T).T
-            # Centring spreads every row's rounding over the others.
-            self.written = Covariance(
-                self.backend, matrix, np.maximum(summed, summed.mean() / self.size), error
-            )
-        return self.written
+    def _write(self) -> Covariance:
+        matrix, moments = self.fold(lambda piece: piece.backend.scatter(piece.z), max)
+        summed, error = moments[1], self.backend.mend_diagonal(matrix, moments)
+        matrix = self._centre(self._centre(self.backend.xp.asarray(matrix)).T).T
+        # Centring spreads every row's rounding over the others.
+        return Covariance(
+            self.backend, matrix, np.maximum(summed, summed.mean() / self.size), error
+        )
 
     def axes(self, vectors: Array) -> Array:
         """The principal axes that go with eigenvectors of AA', largest first.

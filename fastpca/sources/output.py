@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..backends import on_device
 from .source import Source
 
 
@@ -48,7 +49,7 @@ def check_out(out: Any, source: Source, width: int) -> None:
 
 
 def _overlap(x: Any, out: Any) -> bool:
-    if hasattr(x, "get"):
+    if on_device(x):
         cupy = sys.modules["cupy"]
         return hasattr(out, "__cuda_array_interface__") and cupy.may_share_memory(
             x, cupy.asarray(out)

@@ -110,12 +110,12 @@ class Batches(Blocks):
 
     def __init__(self, batches: Iterator[Any] | Callable[[], Iterable[Any]]) -> None:
         self.one_pass, self.make = not callable(batches), batches
-        self.unread = iter(batches() if callable(batches) else batches)
+        unread = iter(batches() if callable(batches) else batches)
         try:
-            head = next(self.unread)
+            head = next(unread)
         except StopIteration:
             raise ValueError("The iterator is empty, or has been read already.") from None
-        self.started = [chain([head], self.unread)]  # in a list, which copies of this source share
+        self.started = [chain([head], unread)]  # in a list, which copies of this source share
         first = as_matrix(head, "batch 0")
         self.rows, self.columns, self.dtype, self.names = (
             None,
