@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -24,6 +26,7 @@ def _has_gpu():
         return False
 
 
+FIXTURES = Path(__file__).parent / "fixtures"
 HAS_GPU = _has_gpu()
 needs_gpu = pytest.mark.skipif(not HAS_GPU, reason="no GPU")
 

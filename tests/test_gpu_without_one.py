@@ -9,7 +9,7 @@ import pytest
 
 from fastpca_kernels.cuda.source import C_TYPES, source
 
-from .conftest import HAS_GPU
+from .conftest import FIXTURES, HAS_GPU
 
 
 @pytest.mark.parametrize("stored", C_TYPES)
@@ -39,3 +39,11 @@ def test_backend_on_the_test_double():
     run = subprocess.run([sys.executable, "-m", *command], capture_output=True, text=True)
     assert run.returncode == 0, run.stdout[-3000:]
     assert " passed" in run.stdout
+
+
+@pytest.mark.skipif(not shutil.which("g++"), reason="no g++")
+def test_calls_are_those_that_ran_on_hardware():
+    """After a deliberate change, record them again and list the change in docs/gpu.md."""
+    command = [sys.executable, "-m", "tests.gpu_trace"]
+    run = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert run.stdout == (FIXTURES / "gpu-calls.txt").read_text()
