@@ -6,9 +6,9 @@ from functools import cache
 from importlib.util import find_spec
 from typing import Any, TypeVar
 
+from ._utils.progress import showing
 from .backends import Array, Backend, BackendUnavailable
 from .planner import BUS, GPU_WORTHWHILE, is_small, plan
-from .progress import showing
 from .settings import Settings
 from .sources import Block, Source, check_out
 

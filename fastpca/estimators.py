@@ -9,11 +9,11 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
 from . import storage
+from ._utils.progress import showing
 from .estimator import BasePCA
 from .fit import fit, fit_summary
 from .missing import fit_filled
 from .model import Model
-from .progress import showing
 from .settings import Settings, check
 from .sources import as_source, weighted
 from .summary import Summary

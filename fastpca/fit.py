@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ._utils.progress import showing
 from .accuracy import Contract, deepen, with_rest
 from .assemble import Origin, assemble
 from .backends import Backend
@@ -18,7 +19,6 @@ from .moments import Moments
 from .operators import Data, Operator, Transposed
 from .operators.data import survey
 from .planner import Plan, fits, plan, product_dtype
-from .progress import showing
 from .settings import Settings
 from .solvers import SOLVERS, Request, Spectrum
 from .solvers.full import GRADED

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .atomic import atomic
+from ._utils.atomic import atomic
 from .model import FitReport, Model
 from .moments import Moments
 from .settings import Settings

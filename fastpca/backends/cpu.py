@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from fastpca_kernels import dense, sparse
 from fastpca_kernels.centred import Centred
-from fastpca_kernels.simd import VECTOR_BYTES
+from fastpca_kernels.cpu import dense, sparse
+from fastpca_kernels.cpu.simd import VECTOR_BYTES
 
 from ..costs import HOST_EIGH, Speeds
 from .reference import Backend

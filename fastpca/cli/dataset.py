@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ..progress import advance, showing
+from .._utils.progress import advance, showing
 from ..sources import Block, Matrix, Source
 from ..sources.files import expand
 from ..sources.stream import Blocks, require_alike

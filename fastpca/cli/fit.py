@@ -5,9 +5,9 @@ import sys
 from argparse import Namespace
 from dataclasses import replace
 
-from ..atomic import atomic
+from .._utils.atomic import atomic
+from .._utils.extras import require
 from ..estimator import BasePCA
-from ..extras import require
 from .dataset import Dataset
 from .outputs import Rows, check_targets, write_table
 from .summary import as_text, attributes, component_names, loadings, variable_names

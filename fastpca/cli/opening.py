@@ -11,7 +11,7 @@ import numpy as np
 from ..sources import formats
 from ..sources.files import open_data
 from ..sources.stream import Blocks
-from ..tables.options import Options, find
+from ..sources.tables.options import Options, find
 
 Piece = tuple[Any, np.ndarray, dict[str, Any]]  # values, row numbers from 1, and text columns
 

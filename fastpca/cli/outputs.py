@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..atomic import atomic
-from ..extras import require
+from .._utils.atomic import atomic
+from .._utils.extras import require
 
 SHEET_ROWS, SHEET_COLUMNS = 1 << 20, 1 << 14
 # A spreadsheet would run such text as a formula. A plain signed number is safe.

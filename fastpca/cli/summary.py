@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..estimator import BasePCA
-from ..tables.options import listing
+from ..sources.tables.options import listing
 from .dataset import Dataset
 
 MOST_COMPONENTS = 40  # in a table for people

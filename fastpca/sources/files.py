@@ -85,7 +85,7 @@ def _open(
             return source
     elif key is not None:
         raise ValueError(f"{path} is read as a table, so it takes columns and not a key.")
-    return import_module("..tables", __package__).open_table(path, columns=columns, **options)
+    return import_module(".tables", __package__).open_table(path, columns=columns, **options)
 
 
 class Shards(Blocks):

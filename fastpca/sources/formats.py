@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..extras import require
+from .._utils.extras import require
 from .stored import Compressed, Member, Reopened, Stored, Unreadable, reading
 
 __all__ = ["OPENERS", "parquet", "reading"]

@@ -9,8 +9,8 @@ from uuid import uuid4
 import dask
 import numpy as np
 
+from .._utils.progress import finish_pass
 from ..backends import Backend, get_backend, on_device, to_host
-from ..progress import finish_pass
 from .arrays import as_matrix, check_form
 from .source import Block, Matrix, Source, joined, write
 

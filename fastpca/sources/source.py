@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from .._utils.progress import finish_pass, within_pass
 from ..backends import Backend, get_backend, on_device, spans, to_host
-from ..progress import finish_pass, within_pass
 
 T = TypeVar("T")
 FILL_VALUES = 1 << 22  # results held at a time on their way to `out`

@@ -9,8 +9,8 @@ from functools import reduce
 from itertools import chain
 from typing import Any, Self, TypeVar
 
+from .._utils.progress import advance, finish_pass
 from ..backends import Backend, to_host
-from ..progress import advance, finish_pass
 from .arrays import as_matrix
 from .source import Block, Matrix, Source, joined, stack, write
 

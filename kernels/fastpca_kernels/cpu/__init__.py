@@ -1,0 +1,1 @@
+"""Numba kernels, and the threaded products built from them."""
