@@ -1,25 +1,39 @@
 """What the table reader needs of a file format: numbered rows of cells."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from .options import Options
 
-Row = tuple[int, list[str]]  # its number from 1, and its cells
-SAMPLE_CELLS, SAMPLE_ROWS = 100_000, 40  # guesses come from whichever is more, and are then checked
+# Guesses come from whichever of these is more, and the rest of the file is checked against them.
+SAMPLE_CELLS = 100_000
+SAMPLE_ROWS = 40
+MOST_BATCH_CELLS = 400_000  # each is a Python string, several times the size of its value
+QUOTED_CHARACTERS = 60  # of a row or a cell, in a message
+
+
+class Row(NamedTuple):
+    """A row as text."""
+
+    number: int  # from 1, as a spreadsheet shows it
+    cells: list[str]
 
 
 class Batch(NamedTuple):
+    """Successive rows, column by column."""
+
     numbers: np.ndarray  # of the rows
-    columns: list[Any]  # Arrow arrays of strings, or of numbers where the format has types
+    columns: list[pa.Array]  # of strings, or of numbers where the format has types
 
 
 class Grid(ABC):
+    """A file as rows of cells, before anything is known about what they mean."""
+
     options: Options
     names: list[str] | None = None  # where the format keeps them apart from the rows
     delimiter: str | None = None
@@ -28,40 +42,61 @@ class Grid(ABC):
     sample_cells = SAMPLE_CELLS
 
     @abstractmethod
-    def rows(self) -> Iterator[Row]:
-        """Every row as text."""
+    def rows(self) -> Iterator[list[str]]:
+        """The cells of every row as text, blank rows included."""
 
     def head(self) -> list[Row]:
-        """The first rows that are not blank."""
-        head, cells = [], 0
-        for number, row in self._filled(1):
-            head.append((number, [cell.strip() for cell in row]))
-            cells += len(row)
-            if cells > self.sample_cells and len(head) >= SAMPLE_ROWS:
+        """The first rows that are neither blank nor skipped, without padding."""
+        head = []
+        cell_count = 0
+        for number, row in self._rows_from(1):
+            head.append(Row(number=number, cells=[cell.strip() for cell in row]))
+            cell_count += len(row)
+            if cell_count > self.sample_cells and len(head) >= SAMPLE_ROWS:
                 break
         return head
 
     def batches(self, first: int, width: int, filled: int, cells: int) -> Iterator[Batch]:
         """Rows from number `first` on, about `cells` at a time. Each must reach column `filled`."""
-        rows = self._filled(first)
-        while part := list(islice(rows, max(1, min(cells, SAMPLE_CELLS * 4) // width))):
+        rows = self._rows_from(first)
+        batch_rows = max(1, min(cells, MOST_BATCH_CELLS) // width)
+        while part := list(islice(rows, batch_rows)):
             for number, row in part:
-                if len(row) < filled or any(cell.strip() for cell in row[width:]):
-                    raise ValueError(
-                        f"Row {number} has {len(row)} cell(s) where the table has {filled}: "
-                        f"{', '.join(row)[:60]!r}. Mend it, leave it out with --skip-rows "
-                        f"{number}, or give --delimiter if it is not {self.delimiter!r}."
-                    )
-                row.extend([""] * (width - len(row)))
-            yield Batch(np.array([number for number, _ in part]), _columns(part, width))
+                if len(row) != width:
+                    self._require_fit(number, row, width, filled)
+                    row.extend([""] * (width - len(row)))
+            yield _as_batch(part, width)
 
-    def _filled(self, first: int) -> Iterator[Row]:
+    def _rows_from(self, first: int) -> Iterator[tuple[int, list[str]]]:
+        """The number and the cells of each row that is neither blank nor skipped."""
         skipped = set(self.options.skip_rows)
-        for number, row in self.rows():
-            if number >= first and number not in skipped and any(map(str.strip, row)):
+        for number, row in enumerate(self.rows(), 1):
+            if number >= first and number not in skipped and _has_content(row):
                 yield number, row
 
+    def _require_fit(self, number: int, row: list[str], width: int, filled: int) -> None:
+        """A row may differ from the table's width only by empty cells at its end."""
+        if len(row) < filled or _has_content(row[width:]):
+            raise ValueError(
+                f"Row {number} has {len(row)} cell(s) where the table has {filled}: "
+                f"{excerpt(row)!r}. Mend it, leave it out with --skip-rows {number}, or give "
+                f"--delimiter if it is not {self.delimiter!r}."
+            )
 
-def _columns(rows: Iterable[Row], width: int) -> list[Any]:
-    columns = islice(zip(*(row for _, row in rows), strict=False), width)
-    return [pa.array(column, pa.string()) for column in columns]
+
+def excerpt(cells: list[str]) -> str:
+    """The start of a row, for a message."""
+    return ", ".join(cells)[:QUOTED_CHARACTERS]
+
+
+def _has_content(cells: list[str]) -> bool:
+    return any(map(str.strip, cells))
+
+
+def _as_batch(rows: list[tuple[int, list[str]]], width: int) -> Batch:
+    numbers = [number for number, _ in rows]
+    columns = zip(*(cells for _, cells in rows), strict=False)
+    return Batch(
+        numbers=np.array(numbers),
+        columns=[pa.array(column, pa.string()) for column in islice(columns, width)],
+    )

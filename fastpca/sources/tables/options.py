@@ -1,8 +1,10 @@
-"""What a user can say to override each guess."""
+"""What a user can say to override each guess, and the columns that their words refer to."""
 
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+
+MOST_LISTED = 40  # names in a message
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,8 @@ class Options:
         if self.decimal not in (None, ".", ","):
             raise ValueError(f"--decimal must be . or , but is {self.decimal!r}.")
         for name in ("columns", "include", "exclude", "na"):
-            if isinstance(value := getattr(self, name), str):
+            value = getattr(self, name)
+            if isinstance(value, str):  # one item, not a sequence of letters
                 object.__setattr__(self, name, [value])
 
 
@@ -41,31 +44,49 @@ def tidy(text: str) -> str:
 
 
 def find(wanted: Iterable[str | int], names: Sequence[str]) -> list[int]:
-    """The positions of columns. A text may be a name, a range, or several with commas between."""
-    exact = {name: index for index, name in enumerate(names)}
-    folded: dict[str, list[int]] = {}
-    for index, name in enumerate(names):
-        folded.setdefault(name.casefold(), []).append(index)
+    """The positions of the wanted columns, in the order given and each only once."""
+    lookup = _ColumnLookup(names)
+    positions = [position for item in wanted for position in lookup.positions(item)]
+    return list(dict.fromkeys(positions))
 
-    def positions(item: str | int) -> list[int]:
-        if not isinstance(item, str):
-            if not 0 <= item < len(names):
-                raise ValueError(f"There is no column {item} among {len(names)}, counting from 0.")
-            return [int(item)]
-        if (name := tidy(item)) in exact:
-            return [exact[name]]
-        if len(alike := folded.get(name.casefold(), [])) == 1:
+
+class _ColumnLookup:
+    """Finds columns by name, in another letter case too where that leaves no doubt."""
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self.names = names
+        self.exact = {name: position for position, name in enumerate(names)}
+        self.caseless: dict[str, list[int]] = {}
+        for position, name in enumerate(names):
+            self.caseless.setdefault(name.casefold(), []).append(position)
+
+    def positions(self, item: str | int) -> list[int]:
+        """An item is a position, a name, a range of names, or several with commas between."""
+        if isinstance(item, str):
+            return self._named(item)
+        count = len(self.names)
+        if not 0 <= item < count:
+            raise ValueError(f"There is no column {item} among {count}, counting from 0.")
+        return [int(item)]
+
+    def _named(self, text: str) -> list[int]:
+        name = tidy(text)
+        if name in self.exact:
+            return [self.exact[name]]
+        alike = self.caseless.get(name.casefold(), [])
+        if len(alike) == 1:
             return alike
         if "," in name:
-            return [index for part in name.split(",") for index in positions(part)]
+            return [position for part in name.split(",") for position in self._named(part)]
         if name.count(":") == 1:
-            first, last = sorted(positions(end)[0] for end in name.split(":"))
-            return list(range(first, last + 1))
-        raise ValueError(f"There is no column {name!r}. The columns are {listing(names)}.")
-
-    return list(dict.fromkeys(index for item in wanted for index in positions(item)))
+            ends = [self._named(end)[0] for end in name.split(":")]
+            return list(range(min(ends), max(ends) + 1))
+        raise ValueError(f"There is no column {name!r}. The columns are {listing(self.names)}.")
 
 
-def listing(names: Sequence[str], most: int = 40) -> str:
-    more = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(map(repr, names[:most])) + more
+def listing(names: Sequence[str], most: int = MOST_LISTED) -> str:
+    """Names for a message: the first `most` in quotes, and a count of the others."""
+    shown = ", ".join(repr(name) for name in names[:most])
+    if len(names) > most:
+        return f"{shown} and {len(names) - most:,} more"
+    return shown
