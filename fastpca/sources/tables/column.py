@@ -8,7 +8,7 @@ from .numbers import Sample
 
 ENOUGH_ROWS = 5  # to take a pattern in a column for more than chance
 ENOUGH_RISING_ROWS = 10  # merely rising is a weaker pattern, so it takes more
-MOSTLY_DISTINCT = 0.9  # the share of different values among identifiers, a few of which may repeat
+NEARLY_ALL = 0.9  # of the rows: a pattern holds although a few are repeated or out of place
 LARGE_NUMBER = 1000  # identifiers often start here, and measurements that count by one seldom do
 SHORTEST_CODE = 100  # below it, leading zeros only pad a month, an hour or the like
 # Timestamps and serial numbers have eight digits or more, and share the first of them.
@@ -86,6 +86,22 @@ def is_nearly_numbers(column: Column) -> bool:
     return bool(column.is_nearly_number[is_present].mean() > 0.5)
 
 
+def never_repeats(column: Column) -> bool:
+    """No number occurs twice. The text decides, as long identifiers may round to one value."""
+    cells = column.text[column.is_number]
+    return len(set(cells)) == len(cells)
+
+
+def is_ordered(column: Column) -> bool:
+    """Nearly all steps from one value to another go the same way. A few may start a new run."""
+    values = column.values
+    if len(values) < ENOUGH_ROWS:
+        return False
+    rises = np.count_nonzero(values[1:] > values[:-1])
+    falls = np.count_nonzero(values[1:] < values[:-1])
+    return bool(max(rises, falls) >= NEARLY_ALL * (rises + falls))
+
+
 def rises_by_one(column: Column) -> bool:
     """Whole numbers such as 7, 8, 9, 10, 11."""
     values = column.values
@@ -120,7 +136,7 @@ def _has_own_number_for_each_row(column: Column) -> bool:
     values = column.values
     if not column.is_whole or len(values) < len(column.text) or len(values) < ENOUGH_ROWS:
         return False
-    return bool(values.min() >= 0 and len(np.unique(values)) >= MOSTLY_DISTINCT * len(values))
+    return bool(values.min() >= 0 and len(np.unique(values)) >= NEARLY_ALL * len(values))
 
 
 def _are_serials(values: np.ndarray) -> bool:

@@ -1,9 +1,9 @@
 """Which columns are measurements, and which name or group the rows."""
 
-import re
 from dataclasses import dataclass, field
 from itertools import islice
 
+from . import reasons
 from .column import (
     Column,
     is_empty,
@@ -15,34 +15,14 @@ from .column import (
     split_columns,
     starts_like_row_numbers,
 )
+from .hints import Hint, heading_hint
 from .numbers import Sample
 from .options import Options, find
 
-# Why a column is set aside, in the words that the user sees.
-ROW_NAMES = "row names"
-LABEL = "label"
-EXCLUDED = "excluded"
-UNCHOSEN = "not in --columns"
-EMPTY = "empty"
-TEXT = "text"
-DATES = "dates"
-IDENTIFIERS = "identifiers"
-CLASS_NUMBERS = "class numbers"
-ROW_NUMBERS = "counts the rows"
-PADDED_CODES = "codes with leading zeros"
-NOT_CARRIED = (EMPTY, UNCHOSEN, EXCLUDED)
-
+NOT_CARRIED = (reasons.EMPTY, reasons.UNCHOSEN, reasons.EXCLUDED)
 NAMING_SHARE = 0.7  # a column with more different values than this share of the rows can name them
 MOST_GROUPS = 20  # that colours in a plot can tell apart
 MOST_REASONS = 9  # in a message
-
-_IDENTIFIER = re.compile(
-    r"(?i:(.*[\W_])?(id|uid|uuid|zip|zipcode|postcode)|id[\W_].*|index|idx|row|rownames?|obs|nr\.?"
-    r"|no\.|#|№|unnamed: ?0|__index_level_\d+__|(row|sample|serial|case|record|code)[\W_]?"
-    r"(id|no\.?|num|number))|No|.*[a-z](ID|Id)|.*(编号|序号|代码|学号|番号)"
-)
-_CLASS = re.compile(r"(?i)class|label|target|group|category|cluster|species")
-_DATE = re.compile(r"(?i)(.*[\W_])?(date|datetime|timestamp|datum|日期)([\W_].*)?")
 
 
 @dataclass
@@ -78,7 +58,7 @@ def assign(sample: Sample, names: list[str], headings: list[str] | None, options
         elif position in wanted:
             continue
         elif chosen is not None:
-            roles.aside[position] = _apparent_reason(column) or UNCHOSEN
+            roles.aside[position] = _why_unchosen(column)
         else:
             _guess_role(roles, column, columns)
 
@@ -102,58 +82,53 @@ def _position(name: str | None, names: list[str]) -> int | None:
 
 def _given_reasons(roles: Roles, excluded: list[int]) -> dict[int, str]:
     """The columns that the options set aside."""
-    reasons = dict.fromkeys(excluded, EXCLUDED)
+    given = dict.fromkeys(excluded, reasons.EXCLUDED)
     if roles.row_names is not None:
-        reasons[roles.row_names] = ROW_NAMES
+        given[roles.row_names] = reasons.ROW_NAMES
     if roles.label is not None:
-        reasons[roles.label] = LABEL
-    return reasons
+        given[roles.label] = reasons.LABEL
+    return given
+
+
+def _why_unchosen(column: Column) -> str:
+    """Of the columns that --columns leaves out, those that may be no measurement are carried."""
+    hint = heading_hint(column)
+    reason = _apparent_reason(column, hint)
+    if reason:
+        return reason
+    if hint:
+        return reasons.DOUBT + hint.reason
+    return reasons.UNCHOSEN
 
 
 def _guess_role(roles: Roles, column: Column, columns: list[Column]) -> None:
     """Set aside a column that the options leave open, unless it appears to be a measurement."""
-    reason = _apparent_reason(column)
-    if reason is None:
-        if may_identify_rows(column, columns):
-            raise _may_be_identifiers(column)
-        return
-    if reason == TEXT and is_nearly_numbers(column):
+    hint = heading_hint(column)
+    reason = _apparent_reason(column, hint)
+    if reason == reasons.TEXT and is_nearly_numbers(column):
         raise _not_plain_numbers(column)
-    roles.aside[column.position] = reason
-    if not column.is_number.any():
-        roles.watched.append(column.position)
-
-
-def _apparent_reason(column: Column) -> str | None:
-    """Why a column is no measurement, or None if it appears to be one."""
-    if is_empty(column):
-        return EMPTY
-    if is_text(column):
-        return TEXT
-    reason = _reason_from_heading(column)
     if reason:
-        return reason
+        roles.aside[column.position] = reason
+        if not column.is_number.any():
+            roles.watched.append(column.position)
+    elif hint:
+        raise _unconfirmed(column, hint)
+    elif may_identify_rows(column, columns):
+        raise _may_be_identifiers(column)
+
+
+def _apparent_reason(column: Column, hint: Hint | None) -> str | None:
+    """Why a column is clearly no measurement, if it is."""
+    if is_empty(column):
+        return reasons.EMPTY
+    if is_text(column):
+        return reasons.TEXT
+    if hint and hint.confirmed:
+        return hint.reason
     if rises_by_one(column):
-        return ROW_NUMBERS if starts_like_row_numbers(column) else None
+        return reasons.ROW_NUMBERS if starts_like_row_numbers(column) else None
     if is_zero_padded_codes(column):
-        return PADDED_CODES
-    return None
-
-
-def _reason_from_heading(column: Column) -> str | None:
-    heading = column.heading
-    if heading is None:
-        return None
-    if _DATE.fullmatch(heading):
-        return DATES
-    if heading == "" and column.position == 0:
-        return ROW_NAMES
-    if not column.is_whole:
-        return None
-    if _IDENTIFIER.fullmatch(heading):
-        return IDENTIFIERS
-    if _CLASS.fullmatch(heading) and len(set(column.values)) <= len(column.values) / 2:
-        return CLASS_NUMBERS
+        return reasons.PADDED_CODES
     return None
 
 
@@ -163,16 +138,16 @@ def _choose_row_names_and_label(roles: Roles, columns: list[Column]) -> None:
     The first with few values is the label.
     """
     for position in roles.carried:
-        if position in (roles.row_names, roles.label):
-            continue
         reason = roles.aside[position]
+        if position in (roles.row_names, roles.label) or reason.startswith(reasons.DOUBT):
+            continue
         cells = columns[position].text
         distinct = len(set(cells))
         is_varied = distinct > NAMING_SHARE * len(cells)
-        if roles.row_names is None and is_varied and reason != DATES:
+        if roles.row_names is None and is_varied and reason != reasons.DATES:
             roles.row_names = position
-            if reason in (TEXT, ROW_NAMES):
-                roles.aside[position] = ROW_NAMES
+            if reason in (reasons.TEXT, reasons.ROW_NAMES):
+                roles.aside[position] = reasons.ROW_NAMES
             else:
                 roles.aside[position] = f"{reason}, used as row names"
         elif roles.label is None and not is_varied and distinct <= MOST_GROUPS:
@@ -189,6 +164,17 @@ def _not_plain_numbers(column: Column) -> ValueError:
     )
 
 
+def _unconfirmed(column: Column, hint: Hint) -> ValueError:
+    name = column.name
+    cell = column.text[column.is_number.argmax()]
+    flag = "--label" if hint.reason == reasons.CLASS_NUMBERS else "--row-names"
+    return ValueError(
+        f"Column {name!r} is headed like {hint.reason}, but its values, such as {cell!r}, may be "
+        f"measurements. Set it aside with {flag} {name!r} or --exclude {name!r}, or analyse it "
+        f"with --include {name!r}."
+    )
+
+
 def _may_be_identifiers(column: Column) -> ValueError:
     name = column.name
     return ValueError(
@@ -200,5 +186,5 @@ def _may_be_identifiers(column: Column) -> ValueError:
 
 def _nothing_left(roles: Roles, names: list[str]) -> ValueError:
     shown = islice(roles.aside.items(), MOST_REASONS)
-    reasons = ", ".join(f"{names[position]!r} ({why})" for position, why in shown)
-    return ValueError(f"No column is left to analyse: {reasons}. Choose some with --columns.")
+    listed = ", ".join(f"{names[position]!r} ({why})" for position, why in shown)
+    return ValueError(f"No column is left to analyse: {listed}. Choose some with --columns.")
