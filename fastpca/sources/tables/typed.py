@@ -10,6 +10,7 @@ import pyarrow as pa
 from ..._utils.extras import require
 from .grid import Batch, Grid
 from .options import Options, listing
+from .times import duration_text, period_frequency, period_text
 
 if TYPE_CHECKING:
     from pyarrow.parquet import ParquetFile
@@ -99,6 +100,7 @@ class Parquet(Grid):
             self.count = file.metadata.num_rows
         self.names = schema.names
         self.types = schema.types
+        self._frequencies = [period_frequency(field) for field in schema]
 
     def _open(self) -> "ParquetFile":
         parquet = require("pyarrow.parquet", "cli")
@@ -118,13 +120,17 @@ class Parquet(Grid):
         with self._open() as file:
             start = 1
             for batch in file.iter_batches(max(1, cells // width)):
-                columns = [_numbers_or_text(column) for column in batch.columns]
+                columns = list(map(_numbers_or_text, batch.columns, self._frequencies))
                 yield Batch(numbers=np.arange(start, start + len(batch)), columns=columns)
                 start += len(batch)
 
 
-def _numbers_or_text(column: pa.Array) -> pa.Array:
-    """Cells that have no text, such as lists, show the name of their type."""
+def _numbers_or_text(column: pa.Array, frequency: str | None) -> pa.Array:
+    """Only periods have a `frequency`. Cells with no text, such as lists, show their type."""
+    if frequency is not None:
+        return period_text(column, frequency)
+    if pa.types.is_duration(column.type):
+        return duration_text(column)
     if pa.types.is_float16(column.type):
         return column.cast(pa.float32())
     if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
