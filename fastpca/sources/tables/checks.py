@@ -33,7 +33,7 @@ def stray(cell: str, row: int, name: str, notation: Notation) -> ValueError:
     return ValueError(
         f"{where}, which is not a number. Mend it, read it as missing with --na {shown}, "
         f"leave the row out with --skip-rows {row}, or set the column aside with "
-        f"--exclude {name!r}."
+        f"--exclude {name!r} or, if it names the rows, --row-names {name!r}."
     )
 
 
@@ -56,7 +56,8 @@ def require_no_numbers(cells: pa.Array, rows: np.ndarray, name: str, notation: N
         first = rows[is_number.argmax()]
         raise ValueError(
             f"Column {name!r} starts without numbers, but has them from row {first}. "
-            f"Analyse it with --include {name!r}, or set it aside with --exclude {name!r}."
+            f"Analyse it with --include {name!r}, or set it aside with --exclude {name!r} or, if "
+            f"it names the rows, --row-names {name!r}."
         )
 
 

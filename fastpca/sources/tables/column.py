@@ -1,5 +1,6 @@
 """One column of a table's first rows, and what its cells look like."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,11 +16,15 @@ SHORTEST_CODE = 100  # below it, leading zeros only pad a month, an hour or the 
 SMALLEST_SERIAL = 1e7
 SERIAL_SPREAD = 1.5  # the largest over the smallest
 DWARFING_FACTOR = 10  # between identifiers and the largest value in any other column
+FEWEST_CODES = 2  # one cell with letters among numbers may be a slip of the hand
 
 _LEADING_ZERO = r"^0\d+$"
 # Dates and codes have neither a decimal mark nor a space before their letters.
 _WITH_UNIT = r"^([<>~] ?-?\d[\d.,]*|-?\d+([.,]\d+ ?| )[\pL°/]{1,4}\d?)$"
 _SEVERAL_NUMBERS = r"^-?[\d.,]+([ \t;|]+-?[\d.,]+)+$"
+_LETTER = r"[^\W\d_]"
+# A letter next to a digit, as in 103a, QC-2 or Pool 2, but not in ca.70.
+_CODE = re.compile(rf"[\w/-]*(\d[_/-]?{_LETTER}|{_LETTER}[_/ -]?\d)[\w/-]*")
 
 
 @dataclass
@@ -119,6 +124,19 @@ def is_zero_padded_codes(column: Column) -> bool:
     if not column.is_whole or not column.has_leading_zeros:
         return False
     return bool(column.values.max() >= SHORTEST_CODE)
+
+
+def is_mixed_codes(column: Column) -> bool:
+    """A first column such as 101, 102, 103a, QC1, in which nearly all cells differ.
+
+    Some code must start with a letter, because 103a and 104b could be numbers with units.
+    """
+    if column.position > 0 or not column.is_whole or (column.values < 0).any():
+        return False
+    if len(set(column.text)) < NEARLY_ALL * len(column.text):
+        return False
+    codes = {word for word in column.text[column.is_word] if _CODE.fullmatch(word)}
+    return len(codes) >= FEWEST_CODES and any(code[0].isalpha() for code in codes)
 
 
 def may_identify_rows(column: Column, columns: list[Column]) -> bool:

@@ -7,6 +7,7 @@ from . import reasons
 from .column import (
     Column,
     is_empty,
+    is_mixed_codes,
     is_nearly_numbers,
     is_text,
     is_zero_padded_codes,
@@ -125,6 +126,8 @@ def _apparent_reason(column: Column, hint: Hint | None) -> str | None:
         return reasons.TEXT
     if hint and hint.confirmed:
         return hint.reason
+    if is_mixed_codes(column):
+        return reasons.IDENTIFIERS
     if rises_by_one(column):
         return reasons.ROW_NUMBERS if starts_like_row_numbers(column) else None
     if is_zero_padded_codes(column):
@@ -160,7 +163,8 @@ def _not_plain_numbers(column: Column) -> ValueError:
     cell = column.text[column.is_nearly_number.argmax()]
     return ValueError(
         f"Column {name!r} has cells like {cell!r}, which are not plain numbers. Remove any units, "
-        f"give --delimiter if cells have run together, or set it aside with --exclude {name!r}."
+        f"give --delimiter if cells have run together, or set it aside with --exclude {name!r} "
+        f"or, if it names the rows, --row-names {name!r}."
     )
 
 
