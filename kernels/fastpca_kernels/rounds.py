@@ -4,12 +4,15 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-Observer = Callable[[int, int], None]  # rows just done, and all the rows
+from .threads import Span
+
+Observer = Callable[[int, int], None]  # takes the rows just done, and all the rows
 _observer: ContextVar[Observer | None] = ContextVar("observer", default=None)
 
 
 @contextmanager
 def observed(observer: Observer) -> Iterator[None]:
+    """Within this context, call the observer after each round."""
     token = _observer.set(observer)
     try:
         yield
@@ -17,8 +20,9 @@ def observed(observer: Observer) -> Iterator[None]:
         _observer.reset(token)
 
 
-def rounds(spans: Iterable[tuple[int, int]], rows: int) -> Iterator[tuple[int, int]]:
-    for start, stop in spans:
-        yield start, stop
+def rounds(spans: Iterable[Span], rows: int) -> Iterator[Span]:
+    """Yield each span of rows, and tell the observer when the caller has finished with it."""
+    for span in spans:
+        yield span
         if observer := _observer.get():
-            observer(stop - start, rows)
+            observer(span.stop - span.start, rows)

@@ -7,22 +7,42 @@ from typing import Any
 
 import numba
 
-# Numba invalidates a cached function only when its own file changes, not a helper's.
-_SOURCES = zlib.crc32(b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py")))))
+Function = Callable[..., Any]
+
 # Kernels are serial and release the GIL: Numba's own threading layers abort under fork or
 # concurrent callers. No fastmath, so that NaN and infinity reach the sums that reveal them.
-_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+# They allocate nothing, so they need none of the reference counting of Numba's runtime.
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,
+    "_nrt": False,
+}
 
 
-def helper(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile a function that only other kernels call."""
-    return numba.njit(no_cpython_wrapper=True, forceinline=True, _nrt=False, **_OPTIONS)(function)
+def _checksum_of_sources() -> int:
+    files = sorted(Path(__file__).parents[1].rglob("*.py"))
+    return zlib.crc32(b"".join(file.read_bytes() for file in files))
 
 
-def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+_SOURCES = _checksum_of_sources()
+
+
+def kernel(function: Function) -> Function:
     """Compile an entry point, cached on disk where any cache folder is writable."""
+    # Numba drops a cached function only when its own file changes, so its name covers the others.
     function.__qualname__ += f"_{_SOURCES:08x}"
     try:
-        return numba.njit(cache=True, _nrt=False, **_OPTIONS)(function)
+        return numba.njit(cache=True, **_OPTIONS)(function)
     except RuntimeError:
-        return numba.njit(_nrt=False, **_OPTIONS)(function)
+        return numba.njit(**_OPTIONS)(function)
+
+
+def helper(function: Function) -> Function:
+    """Compile a function that kernels call from several places, once for all of them."""
+    return numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
+
+
+def inlined(function: Function) -> Function:
+    """Compile a function as part of its caller: quicker than `helper` if it is short or has one."""
+    return numba.njit(inline="always", no_cpython_wrapper=True, **_OPTIONS)(function)

@@ -1,0 +1,134 @@
+"""Kernels for products with a matrix b of few columns, which is padded to whole vectors.
+
+They multiply y, which is z, or its transpose if `flip`, so that z can be read in memory order.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...threads import Span
+from ..buffers import aligned
+from ..jit import helper, inlined, kernel
+from ..simd import LINE_BYTES
+from ..simd.tile import TILE_ROWS, TILE_VECTORS, Operand, Prefetch, tile
+from ..simd.vectors import lanes
+from .packing import DEPTH, PITCH, Memory, Shifted, pack_rows, rows_after
+
+SLAB_ROWS = 64  # rows of y @ b computed at a time: y.T @ (y @ b) finds them in cache again
+PANEL_ROWS = 16  # rows of y that are packed at a time, to stay in L1
+FLIPPED_PANEL_ROWS = 128  # the same where they are z's columns, and short runs would read slowly
+
+
+class Scratch(NamedTuple):
+    """One task's working memory."""
+
+    panel: np.ndarray  # packed values of y
+    sums: np.ndarray  # a slab of y @ b, in float64
+
+
+def allocate_scratch(b: np.ndarray) -> Scratch:
+    return Scratch(
+        panel=aligned((DEPTH, PITCH), b.dtype, zero=False),
+        sums=aligned((SLAB_ROWS, b.shape[1]), np.float64),
+    )
+
+
+@helper
+def _multiply(
+    z: Shifted,
+    flip: bool,
+    rows: Span,
+    columns: Span,
+    b: np.ndarray,
+    panel: np.ndarray,
+    out: np.ndarray,
+    upcoming: Memory,
+) -> None:
+    """out += y[rows, columns] @ b, while it prefetches the upcoming memory at an even pace."""
+    width = lanes(b)
+    pitch = b.shape[1]
+    b_vectors = pitch // width
+    tiles_down = (rows.stop - rows.start - 1) // TILE_ROWS + 1
+    tiles_across = (b_vectors - 1) // TILE_VECTORS + 1
+    terms = tiles_down * tiles_across * (columns.stop - columns.start)
+    ahead = Prefetch(upcoming.address, min(LINE_BYTES, upcoming.size // terms + 1))
+    height = FLIPPED_PANEL_ROWS if flip else PANEL_ROWS
+    for left in range(columns.start, columns.stop, DEPTH):
+        panel_columns = Span(left, min(left + DEPTH, columns.stop))
+        depth = panel_columns.stop - left
+        for top in range(rows.start, rows.stop, height):
+            panel_rows = Span(top, min(top + height, rows.stop))
+            z_rows = panel_columns if flip else panel_rows
+            z_columns = panel_rows if flip else panel_columns
+            pack_rows(z, z_rows, z_columns, panel)
+            for j in range(0, b_vectors, TILE_VECTORS):
+                offset = (left - columns.start) * pitch + j * width
+                b_part = Operand(values=b, offset=offset, step=width, depth_step=pitch)
+                vectors = min(TILE_VECTORS, b_vectors - j)
+                for i in range(0, panel_rows.stop - top, TILE_ROWS):
+                    corner = (top - rows.start + i, j * width)
+                    # Two calls: with variable steps LLVM chains the addresses, at half the speed.
+                    if flip:
+                        y_part = Operand(values=panel, offset=i, step=1, depth_step=PITCH)
+                        tile(y_part, b_part, depth, vectors, out, corner, ahead)
+                    else:
+                        y_part = Operand(values=panel, offset=i * PITCH, step=PITCH, depth_step=1)
+                        tile(y_part, b_part, depth, vectors, out, corner, ahead)
+                    ahead = Prefetch(ahead.address + depth * ahead.step, ahead.step)
+
+
+@inlined
+def _next_slab(z: Shifted, flip: bool, slab: Span) -> Memory:
+    """The memory of y's next rows. Where those are z's columns, there is none to prefetch."""
+    return rows_after(z.x, slab, 0 if flip else z.x.shape[1])
+
+
+@kernel
+def project(
+    z: Shifted,
+    flip: bool,
+    rows: Span,
+    b: np.ndarray,
+    offset: np.ndarray,
+    scratch: Scratch,
+    out: np.ndarray,
+) -> None:
+    """out[rows] = y[rows] @ b + offset."""
+    panel, sums = scratch
+    columns = Span(0, len(b))
+    for top in range(rows.start, rows.stop, SLAB_ROWS):
+        slab = Span(top, min(top + SLAB_ROWS, rows.stop))
+        sums.fill(0)
+        _multiply(z, flip, slab, columns, b, panel, sums, _next_slab(z, flip, slab))
+        for i in range(slab.stop - top):
+            source = sums[i]
+            target = out[top + i]
+            for j in range(len(target)):
+                target[j] = source[j] + offset[j]
+
+
+@kernel
+def times(
+    z: Shifted,
+    flip: bool,
+    rows: Span,
+    b: np.ndarray,
+    scratch: Scratch,
+    scores: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """out += y[rows].T @ (y[rows] @ b). `scores` is scratch for a slab of y @ b in b's dtype."""
+    panel, sums = scratch
+    columns = Span(0, len(b))
+    for top in range(rows.start, rows.stop, SLAB_ROWS):
+        slab = Span(top, min(top + SLAB_ROWS, rows.stop))
+        # Each of the two products prefetches half of the next slab.
+        address, size = _next_slab(z, flip, slab)
+        half = size // 2
+        sums.fill(0)
+        _multiply(z, flip, slab, columns, b, panel, sums, Memory(address, half))
+        for i in range(SLAB_ROWS):
+            for j in range(sums.shape[1]):
+                scores[i, j] = sums[i, j]
+        _multiply(z, not flip, columns, slab, scores, panel, out, Memory(address + half, half))

@@ -1,0 +1,127 @@
+"""The innermost product: a few rows by a few vectors of the output, summed in registers."""
+
+from itertools import product
+from typing import Any, NamedTuple
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from . import HAS_AVX512, LINE_BYTES, codegen
+from .codegen import I64, Array, Intrinsic, advance, define
+from .formats import accumulate
+from .vectors import Vector
+
+# A tile's sums fill three quarters of the registers: 24 of AVX-512's 32, 12 of AVX2's 16.
+TILE_ROWS = 8 if HAS_AVX512 else 4
+TILE_VECTORS = 3
+_FLOAT64_PER_LINE = LINE_BYTES // 8
+
+
+class Operand(NamedTuple):
+    """Where one factor of a tile lies in a packed array. The numbers count elements."""
+
+    values: Any
+    offset: int
+    step: int  # to the left factor's next row, or the right factor's next vector
+    depth_step: int  # to the next term of the sum
+
+
+class Prefetch(NamedTuple):
+    """Memory that a tile asks for while it computes, a little with each term of the sum."""
+
+    address: int
+    step: int  # bytes
+
+
+def _pointer_to(builder: ir.IRBuilder, factor: Operand, index: int, term: ir.Value) -> ir.Value:
+    offset = advance(builder, factor.offset, I64(index), factor.step)
+    offset = advance(builder, offset, term, factor.depth_step)
+    return codegen.pointer_to(builder, factor.values, offset)
+
+
+def _sum_products(
+    builder: ir.IRBuilder,
+    left: Operand,
+    right: Operand,
+    depth: ir.Value,
+    ahead: Prefetch,
+    shape: tuple[int, int],
+    kind: ir.VectorType,
+) -> list[ir.Value]:
+    """The loop over the depth, for a shape of rows by vectors. It returns the sums, row by row."""
+    rows, vectors = shape
+    cells = list(product(range(rows), range(vectors)))
+    sums = [cgutils.alloca_once_value(builder, kind(None)) for _ in cells]
+    with cgutils.for_range(builder, depth) as loop:
+        term = loop.index
+        codegen.prefetch(builder, advance(builder, ahead.address, term, ahead.step))
+        right_vectors = [
+            codegen.load(builder, _pointer_to(builder, right, j, term), kind)
+            for j in range(vectors)
+        ]
+        for (i, j), total in zip(cells, sums, strict=True):
+            left_value = builder.load(_pointer_to(builder, left, i, term))
+            left_vector = codegen.splat(builder, left_value, kind.count)
+            updated = accumulate(builder, left_vector, right_vectors[j], builder.load(total))
+            builder.store(updated, total)
+    return [builder.load(total) for total in sums]
+
+
+def _prefetch_outputs(
+    builder: ir.IRBuilder, out: Array, corner: tuple[Any, Any], shape: tuple[int, int], width: int
+) -> list[ir.Value]:
+    """Ask for the part of out that each sum will go to, and return pointers to those."""
+    top, first_column = corner
+    rows, vectors = shape
+    pointers = []
+    for i, j in product(range(rows), range(vectors)):
+        row = builder.add(top, I64(i))
+        column = builder.add(first_column, I64(j * width))
+        pointer = codegen.pointer_to(builder, out, (row, column))
+        for lane in range(0, width, _FLOAT64_PER_LINE):
+            codegen.prefetch(builder, builder.ptrtoint(builder.gep(pointer, [I64(lane)]), I64))
+        pointers.append(pointer)
+    return pointers
+
+
+@intrinsic
+def tile(
+    _: Any,
+    left: types.NamedTuple,
+    right: types.NamedTuple,
+    depth: types.Integer,
+    vectors: types.Integer,
+    out: types.Array,
+    corner: types.UniTuple,
+    ahead: types.NamedUniTuple,
+) -> Intrinsic:
+    """Add left @ right to a float64 out, from its corner (row, column) on.
+
+    The `Operand`s are TILE_ROWS x depth values, and depth x vectors vectors, up to TILE_VECTORS.
+    `ahead` is a `Prefetch`.
+    """
+    width = Vector(Operand(*right).values.dtype).count
+
+    def build(
+        builder: ir.IRBuilder,
+        left: Operand,
+        right: Operand,
+        depth: ir.Value,
+        vectors: ir.Value,
+        out: Array,
+        corner: tuple[ir.Value, ir.Value],
+        ahead: Prefetch,
+    ) -> None:
+        kind = ir.VectorType(right.values.element, width)
+        # Registers cannot be indexed, so each number of vectors has a loop of its own.
+        for count in range(1, TILE_VECTORS + 1):
+            shape = (TILE_ROWS, count)
+            with builder.if_then(builder.icmp_signed("==", vectors, I64(count))):
+                outputs = _prefetch_outputs(builder, out, corner, shape, width)
+                sums = _sum_products(builder, left, right, depth, ahead, shape, kind)
+                for pointer, total in zip(outputs, sums, strict=True):
+                    codegen.add_to(builder, pointer, total)
+
+    return define(types.void(left, right, depth, vectors, out, corner, ahead), build)

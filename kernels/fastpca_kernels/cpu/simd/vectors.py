@@ -1,0 +1,110 @@
+"""Vectors of floats, with `+`, `-` and `*`.
+
+A vector has as many lanes as fit one register in the type it was first loaded as. An index into a
+C-ordered array is a row and a column, or a count of elements from its start.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from . import VECTOR_BYTES, codegen
+from .codegen import F64, I64, Array, Index, Intrinsic, define
+
+
+class Vector(types.Type):
+    """Numba's type for `count` lanes of a dtype: by default, as many as fill a register."""
+
+    def __init__(self, dtype: types.Type, count: int | None = None) -> None:
+        self.dtype = dtype
+        self.count = 8 * VECTOR_BYTES // dtype.bitwidth if count is None else count
+        super().__init__(f"Vector({dtype} x {self.count})")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        element = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(element, vector.count))
+
+
+def _define_operator(python_operator: Callable[..., Any], instruction: str) -> None:
+    """Let an operator take two vectors of one type."""
+
+    def result_type(a: types.Type, b: types.Type) -> Vector | None:
+        return a if isinstance(a, Vector) and a == b else None
+
+    def generate(context: Any, builder: ir.IRBuilder, signature: Any, operands: Any) -> ir.Value:
+        return getattr(builder, instruction)(*operands)
+
+    type_callable(python_operator)(lambda context: result_type)
+    lower_builtin(python_operator, Vector, Vector)(generate)
+
+
+_define_operator(operator.add, "fadd")
+_define_operator(operator.iadd, "fadd")
+_define_operator(operator.sub, "fsub")
+_define_operator(operator.mul, "fmul")
+
+
+@intrinsic
+def lanes(_: Any, array: types.Array) -> Intrinsic:
+    """How many of the array's elements fit one vector."""
+    count = Vector(array.dtype).count
+    return define(types.int64(array), lambda builder, array: I64(count))
+
+
+@intrinsic
+def splat(_: Any, value: types.Float) -> Intrinsic:
+    """A vector with the value in every lane."""
+    vector = Vector(value)
+    return define(vector(value), lambda builder, value: codegen.splat(builder, value, vector.count))
+
+
+@intrinsic
+def widen(_: Any, vector: Vector) -> Intrinsic:
+    """The same lanes in float64."""
+    wide = Vector(types.float64, vector.count)
+    return define(wide(vector), lambda builder, vector: codegen.convert(builder, vector, F64))
+
+
+@intrinsic
+def multiply_add(_: Any, a: Vector, b: Vector, total: Vector) -> Intrinsic:
+    """a * b + total."""
+    return define(total(a, b, total), codegen.multiply_add)
+
+
+@intrinsic
+def load(_: Any, array: types.Array, index: types.Type) -> Intrinsic:
+    """The vector that starts at an index."""
+    vector = Vector(array.dtype)
+
+    def build(builder: ir.IRBuilder, array: Array, index: Index) -> ir.Value:
+        pointer = codegen.pointer_to(builder, array, index)
+        return codegen.load(builder, pointer, ir.VectorType(array.element, vector.count))
+
+    return define(vector(array, index), build)
+
+
+@intrinsic
+def store(_: Any, array: types.Array, index: types.Type, vector: Vector) -> Intrinsic:
+    """Write a vector from an index on."""
+
+    def build(builder: ir.IRBuilder, array: Array, index: Index, vector: ir.Value) -> None:
+        codegen.store(builder, codegen.pointer_to(builder, array, index), vector)
+
+    return define(types.void(array, index, vector), build)
+
+
+@intrinsic
+def add_to(_: Any, totals: types.Array, index: types.Type, vector: Vector) -> Intrinsic:
+    """Add a vector to float64 totals, from an index on."""
+
+    def build(builder: ir.IRBuilder, totals: Array, index: Index, vector: ir.Value) -> None:
+        codegen.add_to(builder, codegen.pointer_to(builder, totals, index), vector)
+
+    return define(types.void(totals, index, vector), build)

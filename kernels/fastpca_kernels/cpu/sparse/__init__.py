@@ -1,0 +1,10 @@
+"""float64 products of a canonical CSR matrix whose stored values are shifted and scaled.
+
+threaded   the products: they allocate buffers, and run kernels on the threads
+division   which thread does what
+kernels    the loops over stored values
+"""
+
+from .threaded import back_project, moments, project, scatter, times
+
+__all__ = ["back_project", "moments", "project", "scatter", "times"]

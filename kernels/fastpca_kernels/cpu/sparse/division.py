@@ -1,0 +1,67 @@
+"""How sparse products are divided between threads. Work is counted in stored values, or entries.
+
+No two tasks add to the same memory, so results do not depend on how threads are scheduled.
+"""
+
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...threads import TASKS_PER_WORKER, Span, split
+from ..buffers import SCRATCH_BYTES
+
+CsrMatrix = Any  # any of SciPy's CSR classes
+
+TASK_ENTRIES = 1 << 15  # less is not worth waking a thread for
+SLAB_ENTRIES = 1 << 20  # these stay in L3 while every band passes them
+BAND_BYTES = 512 << 10  # the part of an output that one task keeps in L2
+BAND_ENTRIES = 2  # a band has at least these in an average row, to repay searching the row
+
+
+class ScatterPlan(NamedTuple):
+    """x.T @ x is summed a slab of x's rows at a time. Groups take the slabs in turn."""
+
+    groups: int  # each has an output of its own
+    slabs: list[Span]
+    bands: list[Span]  # of an output's rows: the tasks of one slab
+
+
+def split_rows(x: CsrMatrix, parts: int) -> list[Span]:
+    """x's rows in at most `parts` spans, of about equal numbers of entries."""
+    parts = max(1, min(parts, x.nnz // TASK_ENTRIES))
+    entries_before = (x.nnz * np.arange(1, parts) // parts).astype(x.indptr.dtype)
+    cuts = np.searchsorted(x.indptr, entries_before).tolist()
+    return [Span(start, stop) for start, stop in pairwise([0, *cuts, x.shape[0]])]
+
+
+def plan_scatter(x: CsrMatrix, n_threads: int) -> ScatterPlan:
+    """Threads share one output by bands, unless it is small or x's rows are too short for that."""
+    n, d = x.shape
+    output_bytes = 8 * d * d
+    triangle_bytes = output_bytes // 2
+    tasks = TASKS_PER_WORKER * n_threads
+    wanted_bands = max(tasks, triangle_bytes // BAND_BYTES)
+    bands = split(d, min(wanted_bands, x.nnz // (BAND_ENTRIES * n)))
+    bands_pay = len(bands) >= tasks and triangle_bytes > BAND_BYTES
+    if bands_pay or n_threads * output_bytes > SCRATCH_BYTES:
+        return ScatterPlan(groups=1, slabs=split_rows(x, x.nnz // SLAB_ENTRIES), bands=bands)
+    slabs = split_rows(x, max(n_threads, x.nnz // SLAB_ENTRIES))
+    return ScatterPlan(groups=min(n_threads, len(slabs)), slabs=slabs, bands=[Span(0, d)])
+
+
+def row_tasks(x: CsrMatrix, width: int, n_threads: int) -> list[Span]:
+    """The tasks of x @ v, where v has `width` columns. Each one's float64 result stays in L2."""
+    output_bytes = 8 * x.shape[0] * width
+    return split_rows(x, max(TASKS_PER_WORKER * n_threads, output_bytes // BAND_BYTES))
+
+
+def row_groups(x: CsrMatrix, width: int, n_threads: int) -> list[Span]:
+    """The groups of rows of x.T @ y, where y has `width` columns. Each has an output of its own.
+
+    Beyond two, and those that fit the scratch memory, an output is worth its memory and its
+    clearing only to a group with as many entries as it has cells.
+    """
+    cells = x.shape[1] * width
+    affordable = max(2, SCRATCH_BYTES // (8 * cells), x.nnz // cells)
+    return split_rows(x, min(n_threads, affordable))

@@ -1,0 +1,157 @@
+"""Loops over the stored values of some rows of a CSR matrix."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...centred import Centred
+from ...threads import Span
+from ..jit import helper, inlined, kernel
+from ..simd.stored import readable
+from ..simd.vectors import add_to, lanes, load, multiply_add, splat
+
+
+class Csr(NamedTuple):
+    """(stored values - shift) * roots: a sparse `Centred` without its scale, for the kernels."""
+
+    data: np.ndarray
+    indices: np.ndarray
+    indptr: np.ndarray
+    shift: np.ndarray  # for each column; empty where all are zero
+    roots: np.ndarray  # for each row; empty where there are no weights
+
+
+def _unsigned(indices: np.ndarray) -> np.ndarray:
+    """A view that spares Numba its check for negative indices."""
+    return readable(indices.view(f"u{indices.itemsize}"))
+
+
+def csr(z: Centred) -> Csr:
+    """z's values as they are stored, whatever z.transposed says."""
+    return Csr(
+        data=readable(z.x.data),
+        indices=_unsigned(z.x.indices),
+        indptr=_unsigned(z.x.indptr),
+        shift=z.shift if z.shift.any() else np.empty(0),
+        roots=np.empty(0) if z.roots is None else z.roots,
+    )
+
+
+@helper
+def _value(z: Csr, entry: int) -> float:
+    value = np.float64(z.data[entry])
+    if z.shift.size:
+        value -= z.shift[z.indices[entry]]
+    return value
+
+
+@helper
+def _root(z: Csr, row: int) -> float:
+    return z.roots[row] if z.roots.size else 1.0
+
+
+@kernel
+def add_moments(z: Csr, rows: Span, scale: np.ndarray, out: np.ndarray) -> None:
+    """Add each scaled column's weighted sum and sum of squares to its row of out."""
+    for row in range(rows.start, rows.stop):
+        weight = _root(z, row) ** 2
+        for entry in range(z.indptr[row], z.indptr[row + 1]):
+            column = z.indices[entry]
+            value = _value(z, entry) * scale[column]
+            out[column, 0] += weight * value
+            out[column, 1] += weight * value * value
+
+
+@kernel
+def write_values(z: Csr, rows: Span, scale: np.ndarray, out: np.ndarray) -> None:
+    """out = (z[rows] * scale).data."""
+    first = z.indptr[rows.start]
+    for row in range(rows.start, rows.stop):
+        for entry in range(z.indptr[row], z.indptr[row + 1]):
+            out[entry - first] = _value(z, entry) * scale[z.indices[entry]] * _root(z, row)
+
+
+@inlined
+def _search(indices: np.ndarray, low: np.uint64, high: np.uint64, column: int) -> np.uint64:
+    """The first entry from low to high that is in this column or a later one."""
+    one = np.uint64(1)  # with a signed 1, the sums would be float64
+    while low < high:
+        middle = (low + high) >> one
+        if indices[middle] < column:
+            low = middle + one
+        else:
+            high = middle
+    return low
+
+
+@kernel
+def add_band(
+    values: np.ndarray, indices: np.ndarray, indptr: np.ndarray, out: np.ndarray, band: Span
+) -> None:
+    """out[band] += x[:, band].T @ x on and above the diagonal, for the CSR matrix x."""
+    for row in range(len(indptr) - 1):
+        start = np.uint64(indptr[row])
+        stop = np.uint64(indptr[row + 1])
+        if band.start:
+            start = _search(indices, start, stop, band.start)
+        for entry in range(start, stop):
+            if indices[entry] >= band.stop:
+                break
+            target = out[indices[entry]]
+            value = values[entry]
+            for other in range(entry, stop):
+                target[indices[other]] += value * values[other]
+
+
+@inlined
+def _gather(z: Csr, row: int, v: np.ndarray, first: int, second: int) -> tuple[Any, Any]:
+    """The vectors of (row's shifted values) @ v that start at two columns."""
+    a = splat(0.0)
+    b = splat(0.0)
+    for entry in range(z.indptr[row], z.indptr[row + 1]):
+        value = splat(_value(z, entry))
+        column = z.indices[entry]
+        a = multiply_add(value, load(v, (column, first)), a)
+        b = multiply_add(value, load(v, (column, second)), b)
+    return a, b
+
+
+@inlined
+def _spread(z: Csr, row: int, a: Any, b: Any, out: np.ndarray, first: int, second: int) -> None:
+    """Add the outer products of the row's shifted values with a and b to out, at two columns."""
+    for entry in range(z.indptr[row], z.indptr[row + 1]):
+        value = splat(_value(z, entry))
+        column = z.indices[entry]
+        add_to(out, (column, first), value * a)
+        if second != first:
+            add_to(out, (column, second), value * b)
+
+
+@kernel
+def multiply(z: Csr, rows: Span, v: np.ndarray, y: np.ndarray, out: np.ndarray) -> None:
+    """One of three products, chosen by the array that is empty. The others are padded.
+
+    out is empty:  y += z[rows] @ v
+    v is empty:    out += z[rows].T @ y[rows]
+    y is empty:    out += z[rows].T @ (z[rows] @ v)
+    """
+    width = lanes(v)
+    columns = max(v.shape[1], y.shape[1])
+    for row in range(rows.start, rows.stop):
+        root = splat(_root(z, row))
+        # Two vectors at a time, so that one's additions hide the other's latency.
+        for first in range(0, columns, 2 * width):
+            second = min(first + width, columns - width)  # a last, odd vector pairs with itself
+            if v.size:
+                a, b = _gather(z, row, v, first, second)
+                a = a * root
+                b = b * root
+            else:
+                a = load(y, (row, first))
+                b = load(y, (row, second))
+            if out.size:
+                _spread(z, row, a * root, b * root, out, first, second)
+            else:
+                add_to(y, (row - rows.start, first), a)
+                if second != first:
+                    add_to(y, (row - rows.start, second), b)

@@ -1,0 +1,43 @@
+"""Each sparse product against the NumPy line that it replaces."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+
+from fastpca_kernels.cpu import sparse
+
+from ..matrices import (
+    THREADS,
+    WIDTHS,
+    assert_close,
+    moments_of,
+    normal,
+    sparse_matrices,
+    written_out,
+)
+
+pytestmark = pytest.mark.usefixtures("small_tasks")
+
+
+@given(z=sparse_matrices(), n_threads=THREADS)
+def test_scatter_and_moments(z, n_threads):
+    values = written_out(z)
+    scatter, (sums, squares) = sparse.scatter(z, n_threads)
+    expected_sums, expected_squares = moments_of(z)
+    assert_close(scatter, values.T @ values, z)
+    assert_close(sums, expected_sums, z)
+    assert_close(squares, expected_squares, z)
+
+
+@given(z=sparse_matrices(), width=WIDTHS, n_threads=THREADS)
+def test_thin_products(check_guards, z, width, n_threads):
+    values = written_out(z)
+    v = normal(z.shape[1], width)
+    y = normal(z.shape[0], width)
+    offset = np.arange(width, dtype=float)
+    out = np.empty_like(y)
+    sparse.project(z, v, offset, out, n_threads)
+    assert_close(out, values @ v + offset, z)
+    assert_close(sparse.back_project(z, y, n_threads), values.T @ y, z)
+    assert_close(sparse.times(z, v, n_threads), values.T @ (values @ v), z)
+    check_guards()
