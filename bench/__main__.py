@@ -9,7 +9,15 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-QUICK = ("digits", "gpt2")
+QUICK_WORKLOADS = ("digits", "gpt2")
+GRID_SEEDS = range(200, 240)
+GPU_TESTS = (
+    "tests/solvers/test_cross_check.py",
+    "tests/accuracy/test_hard_inputs.py",
+    "tests/estimators/test_published.py",
+    "tests/accuracy/test_properties.py",
+    "tests/backends/test_gpu.py",
+)
 
 
 def pytest(*arguments: str, **environment: str) -> None:
@@ -17,14 +25,15 @@ def pytest(*arguments: str, **environment: str) -> None:
     subprocess.run(command, env=os.environ | environment, check=True)
 
 
-def cpu(options: Any) -> Any:
+def cpu(options: argparse.Namespace) -> dict[str, Any]:
     from . import compare
     from .workloads import WORKLOADS
 
-    if not options.names:
-        columns = "--benchmark-columns=min", "--benchmark-name=short"
-        pytest("bench/test_solvers.py", *columns, FASTPCA_BENCH_QUICK="1" * options.quick)
-    names = options.names or (QUICK if options.quick else WORKLOADS)
+    names = options.names
+    if not names:
+        layout = ("--benchmark-columns=min", "--benchmark-name=short")
+        pytest("bench/test_solvers.py", *layout, FASTPCA_BENCH_QUICK="1" if options.quick else "")
+        names = QUICK_WORKLOADS if options.quick else WORKLOADS
     results = {name: compare.compare(name, WORKLOADS[name], options.quick) for name in names}
     compare.summarise(results)
     if options.chart:
@@ -32,46 +41,40 @@ def cpu(options: Any) -> Any:
     return results
 
 
-def gpu(options: Any) -> Any:
+def gpu(options: argparse.Namespace) -> dict[str, Any]:
     os.environ["SCIPY_ARRAY_API"] = "1"  # for scikit-learn on CuPy arrays
     from . import gpu
 
     if not options.names:
-        files = [
-            f"tests/test_{name}.py"
-            for name in ("cross_check", "hard_inputs", "published", "properties", "gpu")
-        ]
-        pytest(*files, "-k", "cupy or test_gpu.py")
-    results = {
-        "card": gpu.card(),
-        "ceilings": gpu.ceilings(),
-        "solvers": {} if options.names else gpu.solvers(),
-    }
-    rows = results["workloads"] = {
-        name: gpu.compare(name) for name in options.names or gpu.WORKLOADS
-    }
-    print("\n", results["card"], {name: round(rate) for name, rate in results["ceilings"].items()})
-    for name, row in rows.items():
-        print(
-            f"{name:17}{1e3 * row['rows']['fastpca']['seconds']:9.1f} ms{row['ratio']:6.1f}x "
-            f"{row['best']}"
-        )
-    return results
+        pytest(*GPU_TESTS, "-k", "cupy or test_gpu.py")
+    card = gpu.card()
+    ceilings = gpu.ceilings()
+    solvers = {} if options.names else gpu.solvers()
+    workloads = {name: gpu.compare(name) for name in options.names or gpu.WORKLOADS}
+    print("\n", card, {name: round(rate) for name, rate in ceilings.items()})
+    for name, result in workloads.items():
+        milliseconds = 1e3 * result["rows"]["fastpca"]["seconds"]
+        print(f"{name:17}{milliseconds:9.1f} ms{result['ratio']:6.1f}x {result['best']}")
+    return {"card": card, "ceilings": ceilings, "solvers": solvers, "workloads": workloads}
+
+
+def grid(options: argparse.Namespace) -> Any:
+    seeds = map(int, options.names) if options.names else GRID_SEEDS
+    return import_module("bench.grid").run(seeds)
 
 
 SUITES = {
     "cpu": cpu,
     "gpu": gpu,
-    "grid": lambda options: import_module("bench.grid").run(
-        map(int, options.names or range(200, 240))
-    ),
+    "grid": grid,
     "calls": lambda options: import_module("bench.calls").run(*options.names),
     "large": lambda _: import_module("bench.large").run(),
     "limits": lambda _: import_module("bench.limits").run(),
     "cli": lambda _: import_module("bench.command_line").run(),
 }
 
-if __name__ == "__main__":
+
+def main() -> None:
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("suite", nargs="?", default="cpu", choices=SUITES)
     parser.add_argument("names", nargs="*", help="workloads, seeds or calls to run instead of all")
@@ -79,9 +82,11 @@ if __name__ == "__main__":
     parser.add_argument("--chart", type=Path, help="cpu: where to draw the ratios")
     parser.add_argument("--json", type=Path, help="default: .benchmarks/SUITE.json")
     options = parser.parse_args()
-    results, path = (
-        SUITES[options.suite](options),
-        options.json or Path(".benchmarks", f"{options.suite}.json"),
-    )
+    results = SUITES[options.suite](options)
+    path = options.json or Path(".benchmarks", f"{options.suite}.json")
     path.parent.mkdir(exist_ok=True)
     path.write_text(json.dumps(results, indent=1))
+
+
+if __name__ == "__main__":
+    main()

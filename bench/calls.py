@@ -1,5 +1,6 @@
 """Everything that users call, on a small and a large input, beside what they would use instead."""
 
+import math
 import re
 import tempfile
 import time
@@ -9,12 +10,13 @@ from functools import partial
 from io import BytesIO
 from pathlib import Path
 from statistics import geometric_mean
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import polars as pl
 import scipy.sparse as sp
+from matplotlib.figure import Figure
 from sklearn import decomposition
 from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.impute import IterativeImputer, SimpleImputer
@@ -27,31 +29,63 @@ from . import workloads
 from .grid import SPIN
 from .measure import best_seconds
 
+# Rows, columns, dtype and components.
 SIZES = {"small": (3_000, 40, "float64", 5), "large": (120_000, 300, "float32", 20)}
-Pair = tuple[str, Callable[[], Any], Callable[[], Any] | None]
-Sklearn = decomposition.PCA
+GAP_SHARE = 0.1
+BUDGET_SECONDS = 0.25  # for the repeats of one call
+SklearnPCA = decomposition.PCA
 
 
-def shared_calls(x: np.ndarray, k: int) -> Iterator[Pair]:
-    """Those that scikit-learn has too."""
-    ours, theirs = PCA(k).fit(x), Sklearn(k).fit(x)
-    scores, gappy = (
-        ours.transform(x),
-        np.where(np.random.default_rng(0).random(x.shape) < 0.1, np.nan, x),
-    )
-    for method, data in {
+class Pair(NamedTuple):
+    """A call of ours, and what users would call instead, if there is anything."""
+
+    name: str
+    ours: Callable[[], Any]
+    theirs: Callable[[], Any] | None = None
+
+
+def _with_gaps(x: np.ndarray) -> np.ndarray:
+    return np.where(np.random.default_rng(0).random(x.shape) < GAP_SHARE, np.nan, x)
+
+
+def _fits(name: str, ours: Any, theirs: Any, data: Any) -> Pair:
+    return Pair(name, ours=partial(ours.fit, data), theirs=partial(theirs.fit, data))
+
+
+def method_calls(x: np.ndarray, k: int) -> Iterator[Pair]:
+    """The methods of a fitted PCA, beside scikit-learn's."""
+    ours = PCA(k).fit(x)
+    theirs = SklearnPCA(k).fit(x)
+    arguments = {
         "fit": x,
         "fit_transform": x,
         "transform": x,
-        "inverse_transform": scores,
+        "inverse_transform": ours.transform(x),
         "score": x,
-    }.items():
-        yield method, *(partial(getattr(pca, method), data) for pca in (ours, theirs))
-    yield "transform, one row", partial(ours.transform, x[:1]), partial(theirs.transform, x[:1])
-    yield "get_covariance", ours.get_covariance, theirs.get_covariance
-    yield "get_precision", ours.get_precision, theirs.get_precision
-    yield "denoise", partial(ours.denoise, x), lambda: theirs.inverse_transform(theirs.transform(x))
-    counts = workloads.counts(len(x), 10 * x.shape[1], x.dtype.name, 0.02)
+    }
+    for method, data in arguments.items():
+        yield Pair(
+            method,
+            ours=partial(getattr(ours, method), data),
+            theirs=partial(getattr(theirs, method), data),
+        )
+    yield Pair(
+        "transform, one row",
+        ours=partial(ours.transform, x[:1]),
+        theirs=partial(theirs.transform, x[:1]),
+    )
+    yield Pair("get_covariance", ours.get_covariance, theirs.get_covariance)
+    yield Pair("get_precision", ours.get_precision, theirs.get_precision)
+    yield Pair(
+        "denoise",
+        ours=partial(ours.denoise, x),
+        theirs=lambda: theirs.inverse_transform(theirs.transform(x)),
+    )
+
+
+def input_calls(x: np.ndarray, k: int) -> Iterator[Pair]:
+    """Each kind of input, beside scikit-learn."""
+    counts = workloads.counts(len(x), 10 * x.shape[1], x.dtype.name, density=0.02)
     inputs = {
         "pandas": pd.DataFrame(x).add_prefix("c"),
         "Polars": pl.DataFrame(x),
@@ -59,37 +93,28 @@ def shared_calls(x: np.ndarray, k: int) -> Iterator[Pair]:
         "CSC": counts.tocsc(),
     }
     for name, data in inputs.items():
-        yield (
+        yield Pair(
             f"fit_transform, {name}",
-            *(partial(kind(k).fit_transform, data) for kind in (PCA, Sklearn)),
+            ours=partial(PCA(k).fit_transform, data),
+            theirs=partial(SklearnPCA(k).fit_transform, data),
         )
+
+
+def option_calls(x: np.ndarray, k: int) -> Iterator[Pair]:
+    """The options that scikit-learn has too, or has a pipeline for."""
     for count in 0.9, None, "mle":
-        yield (
-            f"fit, n_components={count!r}",
-            *(partial(kind(count).fit, x) for kind in (PCA, Sklearn)),
-        )
+        yield _fits(f"fit, n_components={count!r}", PCA(count), SklearnPCA(count), x)
     for solver in "covariance_eigh", "full", "randomized", "arpack":
-        yield (
-            f"fit, {solver}",
-            *(partial(kind(k, svd_solver=solver).fit, x) for kind in (PCA, Sklearn)),
-        )
-    yield (
-        "fit, scale",
-        partial(PCA(k, scale=True).fit, x),
-        partial(make_pipeline(StandardScaler(), Sklearn(k)).fit, x),
-    )
-    yield (
-        "fit, missing='mean'",
-        partial(PCA(k, missing="mean").fit, gappy),
-        partial(make_pipeline(SimpleImputer(), Sklearn(k)).fit, gappy),
-    )
-    yield (
-        "IncrementalPCA.fit",
-        *(partial(kind(k).fit, x) for kind in (IncrementalPCA, decomposition.IncrementalPCA)),
-    )
+        ours = PCA(k, svd_solver=solver)
+        yield _fits(f"fit, {solver}", ours, SklearnPCA(k, svd_solver=solver), x)
+    scaled = make_pipeline(StandardScaler(), SklearnPCA(k))
+    yield _fits("fit, scale", PCA(k, scale=True), scaled, x)
+    imputed = make_pipeline(SimpleImputer(), SklearnPCA(k))
+    yield _fits("fit, missing='mean'", PCA(k, missing="mean"), imputed, _with_gaps(x))
+    yield _fits("IncrementalPCA.fit", IncrementalPCA(k), decomposition.IncrementalPCA(k), x)
 
 
-def file_calls(x: np.ndarray, k: int, folder: Path) -> Iterator[Pair]:
+def file_calls(x: np.ndarray, k: int) -> Iterator[Pair]:
     """Beside reading the whole file with its own library, then scikit-learn."""
     import h5py
     import zarr
@@ -100,22 +125,23 @@ def file_calls(x: np.ndarray, k: int, folder: Path) -> Iterator[Pair]:
         with h5py.File(path, "w") as file:
             file["x"] = x
 
-    frame, vectors = (
-        pl.DataFrame(x),
-        table({"x": FixedSizeListArray.from_arrays(x.ravel(), x.shape[1])}),
-    )
-    formats = {
+    def write_sparse(path: Path) -> None:
+        sp.save_npz(path, workloads.counts(*x.shape, "float32", density=0.1))
+
+    def fit_opened(path: Path) -> None:
+        PCA(k).fit(open_data(path))
+
+    def fit_read(read: Callable[[Path], Any], path: Path) -> None:
+        SklearnPCA(k).fit(read(path))
+
+    frame = pl.DataFrame(x)
+    vectors = table({"x": FixedSizeListArray.from_arrays(x.ravel(), x.shape[1])})
+    formats = {  # how to write each, and how to read it
         "x.npy": (lambda path: np.save(path, x), np.load),
-        "sparse.npz": (
-            lambda path: sp.save_npz(path, workloads.counts(*x.shape, "float32", 0.1)),
-            sp.load_npz,
-        ),
+        "sparse.npz": (write_sparse, sp.load_npz),
         "x.h5": (write_hdf5, lambda path: h5py.File(path)["x"][:]),
         "x.zarr": (lambda path: zarr.create_array(path, data=x), lambda path: zarr.open(path)[:]),
-        "x.safetensors": (
-            lambda path: save_file({"x": x}, path),
-            lambda path: load_file(path)["x"],
-        ),
+        "x.safetensors": (partial(save_file, {"x": x}), lambda path: load_file(path)["x"]),
         "lists.parquet": (
             partial(parquet.write_table, vectors),
             lambda path: pl.read_parquet(path)["x"].to_numpy(),
@@ -123,118 +149,118 @@ def file_calls(x: np.ndarray, k: int, folder: Path) -> Iterator[Pair]:
         "columns.parquet": (frame.write_parquet, pd.read_parquet),
         "x.csv": (frame.write_csv, pd.read_csv),
     }
-    for name, (write, read) in formats.items():
-        write(path := folder / name)
-        yield (
-            f"open_data, {name}",
-            lambda p=path: PCA(k).fit(open_data(p)),
-            lambda p=path, read=read: Sklearn(k).fit(read(p)),
-        )
+    with tempfile.TemporaryDirectory() as folder:
+        for name, (write, read) in formats.items():
+            path = Path(folder, name)
+            write(path)
+            yield Pair(
+                f"open_data, {name}",
+                ours=partial(fit_opened, path),
+                theirs=partial(fit_read, read, path),
+            )
 
 
-def own_calls(x: np.ndarray, k: int) -> Iterator[Pair]:
-    """Beside the usual lines of NumPy, dask-ml or matplotlib, where there are any."""
+def own_fit_calls(x: np.ndarray, k: int) -> Iterator[Pair]:
+    """Fits that scikit-learn's PCA lacks, beside the usual lines of NumPy, dask-ml or ARPACK."""
     import dask.array as da
     from dask_ml.decomposition import PCA as DaskPCA
-    from matplotlib.figure import Figure
 
-    pca, theirs, weights = PCA(k).fit(x), Sklearn(k).fit(x), np.random.default_rng(0).random(len(x))
-    few = np.where(
-        np.random.default_rng(0).random(x[:3000, :40].shape) < 0.1, np.nan, x[:3000, :40]
-    )
-    lazy = da.from_array(x, (len(x) // 4, -1))
-
-    def drawn(draw: Callable[[Any], Any]) -> Callable[[], None]:
-        def call() -> None:
-            draw((figure := Figure()).subplots())
-            figure.savefig(BytesIO())
-
-        return call
-
-    yield (
+    weights = np.random.default_rng(0).random(len(x))
+    yield Pair(
         "fit, weights",
-        partial(pca.fit, x, sample_weight=weights),
-        lambda: np.linalg.eigh(np.cov(x.T, aweights=weights)),
+        ours=partial(PCA(k).fit, x, sample_weight=weights),
+        theirs=lambda: np.linalg.eigh(np.cov(x.T, aweights=weights)),
     )
-    yield (
-        "fit, missing='em' (3,000 x 40)",
-        partial(PCA(5, missing="em").fit, few),
-        partial(make_pipeline(IterativeImputer(), Sklearn(5)).fit, few),
-    )
-    yield "fit, Dask", partial(PCA(k).fit, lazy), partial(DaskPCA(k, svd_solver="full").fit, lazy)
+    imputed = make_pipeline(IterativeImputer(), SklearnPCA(5))
+    corner = _with_gaps(x[:3000, :40])
+    yield _fits("fit, missing='em' (3,000 x 40)", PCA(5, missing="em"), imputed, corner)
+    lazy = da.from_array(x, chunks=(len(x) // 4, -1))
+    yield _fits("fit, Dask", PCA(k), DaskPCA(k, svd_solver="full"), lazy)
     for solver in "lanczos", "power", "gradient":
-        yield (
-            f"fit, {solver}, k=2",
-            partial(PCA(2, svd_solver=solver).fit, x),
-            partial(Sklearn(2, svd_solver="arpack").fit, x),
-        )
-    pca.fit(x)
-    yield (
-        "hotelling_t2",
-        partial(analysis.hotelling_t2, pca, x),
-        lambda: (theirs.transform(x) ** 2 / theirs.explained_variance_).sum(axis=1),
-    )
-    yield (
-        "spe",
-        partial(analysis.spe, pca, x),
-        lambda: ((x - theirs.inverse_transform(theirs.transform(x))) ** 2).sum(axis=1),
-    )
-    yield (
-        "cos2",
-        partial(analysis.cos2, pca, x),
-        lambda: theirs.transform(x) ** 2 / ((x - theirs.mean_) ** 2).sum(axis=1)[:, None],
-    )
-    yield (
-        "plot.scores",
-        drawn(lambda ax: plot.scores(pca, x, ax=ax)),
-        drawn(lambda ax: ax.scatter(*theirs.transform(x)[:, :2].T)),
-    )
+        arpack = SklearnPCA(2, svd_solver="arpack")
+        yield _fits(f"fit, {solver}, k=2", PCA(2, svd_solver=solver), arpack, x)
+
+
+def _drawn(draw: Callable[..., Any], *arguments: Any) -> Callable[[], None]:
+    """A call that draws on a new figure, and renders it."""
+
+    def call() -> None:
+        figure = Figure()
+        draw(*arguments, ax=figure.subplots())
+        figure.savefig(BytesIO())
+
+    return call
+
+
+def analysis_calls(x: np.ndarray, k: int) -> Iterator[Pair]:
+    """`analysis` and `plot`, beside the usual lines of NumPy or matplotlib, where there are any."""
+    pca = PCA(k).fit(x)
+    theirs = SklearnPCA(k).fit(x)
+
+    def hotelling_t2() -> np.ndarray:
+        return (theirs.transform(x) ** 2 / theirs.explained_variance_).sum(axis=1)
+
+    def spe() -> np.ndarray:
+        return ((x - theirs.inverse_transform(theirs.transform(x))) ** 2).sum(axis=1)
+
+    def cos2() -> np.ndarray:
+        return theirs.transform(x) ** 2 / ((x - theirs.mean_) ** 2).sum(axis=1)[:, None]
+
+    def scatter(ax: Any) -> None:
+        ax.scatter(*theirs.transform(x)[:, :2].T)
+
+    yield Pair("hotelling_t2", partial(analysis.hotelling_t2, pca, x), hotelling_t2)
+    yield Pair("spe", partial(analysis.spe, pca, x), spe)
+    yield Pair("cos2", partial(analysis.cos2, pca, x), cos2)
+    yield Pair("plot.scores", _drawn(plot.scores, pca, x), _drawn(scatter))
     for function in analysis.summary, analysis.loadings, analysis.correlations, analysis.varimax:
-        yield function.__name__, partial(function, pca), None
+        yield Pair(function.__name__, partial(function, pca))
     for function in analysis.contributions, analysis.control_limits:
-        yield function.__name__, partial(function, pca, x), None
-    yield "parallel_analysis", partial(analysis.parallel_analysis, x), None
-    for function, *data in (
-        (plot.scree,),
-        (plot.correlation_circle,),
-        (plot.biplot, x),
-        (plot.t2_spe, x),
-    ):
-        yield (
-            f"plot.{function.__name__}",
-            drawn(lambda ax, f=function, data=data: f(pca, *data, ax=ax)),
-            None,
-        )
+        yield Pair(function.__name__, partial(function, pca, x))
+    yield Pair("parallel_analysis", partial(analysis.parallel_analysis, x))
+    for function in plot.scree, plot.correlation_circle:
+        yield Pair(f"plot.{function.__name__}", _drawn(function, pca))
+    for function in plot.biplot, plot.t2_spe:
+        yield Pair(f"plot.{function.__name__}", _drawn(function, pca, x))
+
+
+SHARED_GROUPS = (method_calls, input_calls, option_calls)  # the calls that scikit-learn has too
+GROUPS = (*SHARED_GROUPS, file_calls, own_fit_calls, analysis_calls)
 
 
 def _seconds(call: Callable[[], Any] | None) -> float:
     time.sleep(SPIN)
-    return float("nan") if call is None else best_seconds(call, 0.25)
+    return math.nan if call is None else best_seconds(call, BUDGET_SECONDS)
+
+
+def _format_cells(ours: float, theirs: float) -> str:
+    """Our milliseconds to two figures, and the ratio if there is one."""
+    milliseconds = float(f"{1e3 * ours:.2g}")
+    ratio = "" if math.isnan(theirs) else f"{theirs / ours:.1f}"
+    return f"{milliseconds:g} | {ratio}"
 
 
 def run(only: str = "") -> dict[str, Any]:
+    """Our seconds and theirs, by call and size, for the calls whose names match a pattern."""
     warnings.simplefilter("ignore")
     table: dict[str, dict[str, tuple[float, float]]] = {}
     ratios = []
     for size, (n, d, dtype, k) in SIZES.items():
         x = workloads.dense(n, d, dtype, seed=1)
-        with tempfile.TemporaryDirectory() as folder:
-            for index, calls in enumerate(
-                [shared_calls(x, k), file_calls(x, k, Path(folder)), own_calls(x, k)]
-            ):
-                for name, ours, theirs in calls:
-                    if re.search(only, name):
-                        ours()  # imports and compiles
-                        row = table.setdefault(name, {})[size] = _seconds(ours), _seconds(theirs)
-                        ratios += [row[1] / row[0]] * (index == 0)
+        for group in GROUPS:
+            for pair in group(x, k):
+                if not re.search(only, pair.name):
+                    continue
+                pair.ours()  # imports and compiles
+                ours = _seconds(pair.ours)
+                theirs = _seconds(pair.theirs)
+                table.setdefault(pair.name, {})[size] = (ours, theirs)
+                if group in SHARED_GROUPS:
+                    ratios.append(theirs / ours)
     print("| Call | Small (ms) | Ratio | Large (ms) | Ratio |\n|---|---|---|---|---|")
     for name, row in table.items():
-        cells = (
-            f"{float(f'{1e3 * ours:.2g}'):g} | {theirs / ours:.1f}".replace("nan", "")
-            for ours, theirs in row.values()
-        )
-        print(f"| {name} | {' | '.join(cells)} |")
-    print(
-        f"\nGeometric mean of the calls that scikit-learn has: {geometric_mean(ratios or [1]):.2f}"
-    )
+        cells = " | ".join(_format_cells(*seconds) for seconds in row.values())
+        print(f"| {name} | {cells} |")
+    mean = geometric_mean(ratios) if ratios else 1.0
+    print(f"\nGeometric mean of the calls that scikit-learn has: {mean:.2f}")
     return table

@@ -11,12 +11,16 @@ import torch
 
 from .peers import estimator
 
+OVERSAMPLING = 10  # as scikit-learn's randomized SVD has
+
 
 def _eigh_method(xp: Any, x: Any, k: int) -> Any:
     """Centre, multiply, and diagonalise in full; on the Gram matrix if the data is wide."""
-    z, wide = x - x.mean(0), len(x) < x.shape[1]
-    values, vectors = map(cupy.asarray, xp.linalg.eigh(z @ z.T if wide else z.T @ z))
-    values, axes = values[::-1][:k], vectors.T[::-1][:k]
+    z = x - x.mean(0)
+    wide = len(x) < x.shape[1]
+    values, vectors = xp.linalg.eigh(z @ z.T if wide else z.T @ z)
+    values = cupy.asarray(values)[::-1][:k]
+    axes = cupy.asarray(vectors).T[::-1][:k]
     if wide:
         axes = axes @ cupy.asarray(z) / cupy.sqrt(values)[:, None]
     return values / (len(x) - 1), axes
@@ -35,7 +39,7 @@ def torch_eigh(x: Any, k: int) -> Any:
 
 
 def torch_lowrank(x: Any, k: int) -> Any:
-    _, singular, axes = torch.pca_lowrank(_tensor(x), k + 10)
+    _, singular, axes = torch.pca_lowrank(_tensor(x), q=k + OVERSAMPLING)
     return singular[:k] ** 2 / (len(x) - 1), axes[:, :k].T
 
 
@@ -49,15 +53,16 @@ def sklearn_on_cupy(x: Any, k: int) -> Any:
 def svds(x: Any, k: int) -> Any:
     from cupyx.scipy.sparse import linalg
 
-    (n, d), xt = x.shape, x.T
+    n, d = x.shape
+    xt = x.T
     mean = xt @ cupy.ones(n, x.dtype) / n
     centred = linalg.LinearOperator(
-        (n, d),
-        lambda v: x @ v.ravel() - mean @ v.ravel(),
-        lambda u: xt @ u.ravel() - mean * u.sum(),
-        lambda v: x @ v - mean @ v,
-        x.dtype,
-        lambda u: xt @ u - mean[:, None] * u.sum(axis=0),
+        shape=(n, d),
+        matvec=lambda v: x @ v.ravel() - mean @ v.ravel(),
+        rmatvec=lambda u: xt @ u.ravel() - mean * u.sum(),
+        matmat=lambda v: x @ v - mean @ v,
+        rmatmat=lambda u: xt @ u - mean[:, None] * u.sum(axis=0),
+        dtype=x.dtype,
     )
     _, singular, axes = linalg.svds(centred, k, tol=0, maxiter=2000)
     order = cupy.argsort(-singular)
@@ -67,8 +72,10 @@ def svds(x: Any, k: int) -> Any:
 def contenders(x: Any) -> dict[str, Callable[[Any, int], Any]]:
     table: dict[str, Any] = {"fastpca": partial(estimator, "fastpca")}
     if not hasattr(x, "indptr"):
-        table |= {"CuPy eigh": cupy_eigh, "scikit-learn on CuPy": sklearn_on_cupy}
-        table |= {"PyTorch eigh": torch_eigh, "torch.pca_lowrank": torch_lowrank}
+        table["CuPy eigh"] = cupy_eigh
+        table["scikit-learn on CuPy"] = sklearn_on_cupy
+        table["PyTorch eigh"] = torch_eigh
+        table["torch.pca_lowrank"] = torch_lowrank
     if not isinstance(x, np.ndarray):
         table["cupyx svds"] = svds
     if find_spec("cuml"):

@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import tempfile
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,47 +15,58 @@ import fastpca
 from . import workloads
 from .measure import best_seconds, peak_resident
 
+BLOCK_BYTES = 10**8  # the file is copies of a block of this size
+GPT2_BATCHES = 13  # of about 5 d rows, as is scikit-learn's default
+GPT2_CHUNK_ROWS = 6300  # eight chunks
+
 
 def _fit_file(path: Path, streamed: bool) -> tuple[float, float]:
+    """Seconds, and peak resident megabytes."""
     data = fastpca.open_data(path) if streamed else np.load(path)
     pca = fastpca.PCA(10, memory_limit="256MB" if streamed else None)
-    peak = peak_resident(partial(pca.fit, data))[2]
-    return best_seconds(partial(pca.fit, data), 3), peak / 1e6
+    fit = partial(pca.fit, data)
+    _, _, peak = peak_resident(fit)
+    return best_seconds(fit, budget=3), peak / 1e6
 
 
-def file(columns: int, gigabytes: int = 8) -> dict[str, Any]:
-    block = workloads.dense(10**8 // 4 // columns, columns, "float32")
+def _write_npy(path: Path, columns: int, gigabytes: int) -> None:
+    block = workloads.dense(BLOCK_BYTES // (4 * columns), columns, "float32")
+    copies = gigabytes * 10**9 // BLOCK_BYTES
+    header = {"descr": "<f4", "fortran_order": False, "shape": (copies * len(block), columns)}
+    with path.open("wb") as out:
+        np.lib.format.write_array_header_1_0(out, header)
+        for _ in range(copies):
+            block.tofile(out)
+        os.fsync(out.fileno())  # or writing it back would compete with the fit
+
+
+def file(columns: int, gigabytes: int = 8) -> dict[str, float]:
+    """A fit of a file that is streamed, and of the same in memory, each in a new process."""
     with tempfile.TemporaryDirectory() as folder:
-        path, repeats = Path(folder, "x.npy"), 10 * gigabytes
-        with path.open("wb") as out:
-            header = {
-                "descr": "<f4",
-                "fortran_order": False,
-                "shape": (repeats * len(block), columns),
-            }
-            np.lib.format.write_array_header_1_0(out, header)
-            for _ in range(repeats):
-                block.tofile(out)
-            os.fsync(out.fileno())  # or writing it back would compete with the fit
+        path = Path(folder, "x.npy")
+        _write_npy(path, columns, gigabytes)
         with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
-            (seconds, peak), (memory, _) = (
-                pool.apply(_fit_file, (path, streamed)) for streamed in (True, False)
-            )
+            seconds, peak = pool.apply(_fit_file, (path,), {"streamed": True})
+            in_memory, _ = pool.apply(_fit_file, (path,), {"streamed": False})
     print(
         f"{gigabytes} GB .npy, {columns} columns: {seconds:.2f} s and {peak:.0f} MB resident; in "
-        f"memory {memory:.2f} s; {seconds / memory:.2f}x"
+        f"memory {in_memory:.2f} s; {seconds / in_memory:.2f}x"
     )
-    return {"seconds": seconds, "megabytes": peak, "in memory": memory}
+    return {"seconds": seconds, "megabytes": peak, "in memory": in_memory}
 
 
-def _beside(title: str, ours: Any, theirs: Any) -> dict[str, float]:
-    row = {"fastpca": best_seconds(ours, 2), "peer": best_seconds(theirs, 2)}
-    print(
-        f"{title}: {row['fastpca']:.2f} s against {row['peer']:.2f} s; "
-        f"{row['peer'] / row['fastpca']:.1f}x",
-        flush=True,
-    )
-    return row
+def _beside(title: str, ours: Callable[[], Any], theirs: Callable[[], Any]) -> dict[str, float]:
+    seconds = best_seconds(ours, budget=2)
+    peer = best_seconds(theirs, budget=2)
+    print(f"{title}: {seconds:.2f} s against {peer:.2f} s; {peer / seconds:.1f}x", flush=True)
+    return {"fastpca": seconds, "peer": peer}
+
+
+def _fit_in_batches(estimator: type, x: np.ndarray) -> np.ndarray:
+    pca = estimator(64)
+    for batch in np.array_split(x, GPT2_BATCHES):
+        pca.partial_fit(batch)
+    return pca.components_
 
 
 def run() -> dict[str, Any]:
@@ -62,24 +74,20 @@ def run() -> dict[str, Any]:
     from dask_ml.decomposition import PCA as DaskPCA
     from sklearn.decomposition import IncrementalPCA
 
-    def in_batches(kind: Any) -> Any:
-        pca = kind(64)
-        for batch in np.array_split(x, 13):  # scikit-learn's default of 5 d rows
-            pca.partial_fit(batch)
-        return pca.components_
-
     x = workloads.gpt2()
-    lazy = da.from_array(x, (6300, -1))
-    return {
+    lazy = da.from_array(x, chunks=(GPT2_CHUNK_ROWS, -1))
+    results = {
         "partial_fit": _beside(
             "partial_fit on gpt2",
-            partial(in_batches, fastpca.IncrementalPCA),
-            partial(in_batches, IncrementalPCA),
+            ours=partial(_fit_in_batches, fastpca.IncrementalPCA, x),
+            theirs=partial(_fit_in_batches, IncrementalPCA, x),
         ),
         "dask": _beside(
             "Dask on gpt2",
-            partial(fastpca.PCA(64).fit, lazy),
-            partial(DaskPCA(64, svd_solver="full").fit, lazy),
+            ours=partial(fastpca.PCA(64).fit, lazy),
+            theirs=partial(DaskPCA(64, svd_solver="full").fit, lazy),
         ),
-        **{f"file of {columns} columns": file(columns) for columns in (64, 768)},
     }
+    for columns in 64, 768:
+        results[f"file of {columns} columns"] = file(columns)
+    return results

@@ -6,6 +6,7 @@ import sys
 import tempfile
 import time
 import tracemalloc
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
@@ -17,15 +18,44 @@ from fastpca import PCA
 from . import workloads
 from .measure import best_seconds
 
+COLD_REPEATS = 7
 
-def _cold(module: str, shape: tuple[int, int], cache: str, k: int = 5) -> float:
+
+def _cold_seconds(module: str, shape: tuple[int, int], cache: str) -> float:
     """A new process that imports PCA and fits once."""
     matrix = f"np.random.rand{shape} / np.arange(1, {shape[1]} + 1)"
-    code = f"import numpy as np; from {module} import PCA; PCA({k}).fit({matrix})"
+    code = f"import numpy as np; from {module} import PCA; PCA(5).fit({matrix})"
     options = {"NUMBA_CACHE_DIR": cache, "PYTHONDONTWRITEBYTECODE": ""}  # an install has bytecode
     start = time.perf_counter()
     subprocess.run([sys.executable, "-c", code], env=os.environ | options, check=True)
     return time.perf_counter() - start
+
+
+def _cold_starts() -> dict[str, float]:
+    results: dict[str, float] = {}
+    with tempfile.TemporaryDirectory() as cache:
+        for _ in range(COLD_REPEATS):
+            for module in "fastpca", "sklearn.decomposition":
+                name = f"cold 2,000 x 64, {module} (s)"
+                seconds = _cold_seconds(module, (2000, 64), cache)
+                results[name] = min(seconds, results.get(name, np.inf))
+        compiling = _cold_seconds("fastpca", (4000, 3000), cache)
+        cached = _cold_seconds("fastpca", (4000, 3000), cache)
+    results["first compile, for a job that needs every dense kernel (s)"] = compiling - cached
+    return results
+
+
+def _ceilings() -> dict[str, float]:
+    """BLAS's rate, and the memory's as gemv on 2 GB sees it."""
+    size = 6000
+    square = np.ones((size, size), "f4") / 3
+    tall = np.ones((500_000, 1024), "f4")
+    gemm_seconds = best_seconds(partial(np.matmul, square, square.copy()), budget=2)
+    gemv_seconds = best_seconds(partial(np.matmul, tall, tall[0]))
+    return {
+        "float32 gemm (GFLOP/s)": 2 * size**3 / 1e9 / gemm_seconds,
+        "memory (GB/s)": tall.nbytes / 1e9 / gemv_seconds,
+    }
 
 
 def _refused() -> None:
@@ -34,46 +64,41 @@ def _refused() -> None:
         raise AssertionError("it was not refused")
 
 
-def _ceilings() -> dict[str, float]:
-    """BLAS's rate, and the memory's as gemv on 2 GB sees it."""
-    square, tall = np.ones((6000, 6000), "f4") / 3, np.ones((500_000, 1024), "f4")
+def _extremes() -> dict[str, float]:
+    wide = workloads.dense(100, 500_000, "float64")
     return {
-        "float32 gemm (GFLOP/s)": 2
-        * 6000**3
-        / 1e9
-        / best_seconds(partial(np.matmul, square, square.copy()), 2),
-        "memory (GB/s)": tall.nbytes / 1e9 / best_seconds(partial(np.matmul, tall, tall[0])),
+        "100 x 500,000, k=10 (s)": best_seconds(partial(PCA(10).fit, wide)),
+        "refusing all of 200,000 x 200,000 sparse (s)": best_seconds(_refused, budget=0.1),
     }
 
 
+def _extra_megabytes(call: Callable[[], object]) -> float:
+    tracemalloc.start()
+    call()
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    return peak / 1e6
+
+
+def _growth() -> dict[str, float]:
+    """Time and memory for a matrix, and for ten copies of it."""
+    matrices = {
+        "dense": workloads.dense(100_000, 200, "float32"),
+        "CSR": workloads.counts(50_000, 20_000, "float32", density=0.002),
+    }
+    results = {}
+    for name, x in matrices.items():
+        for copies in 1, 10:
+            tall = sp.vstack([x] * copies, "csr") if sp.issparse(x) else np.tile(x, (copies, 1))
+            fit = partial(PCA(10).fit, tall)
+            title = f"{name}, {tall.shape[0]:,} rows"
+            results[f"{title} (s)"] = best_seconds(fit)
+            results[f"{title} (extra MB)"] = _extra_megabytes(fit)
+    return results
+
+
 def run() -> dict[str, float]:
-    results = _ceilings()
-    with tempfile.TemporaryDirectory() as cache:
-        for module in ("fastpca", "sklearn.decomposition") * 7:
-            name = f"cold 2,000 x 64, {module} (s)"
-            results[name] = min(results.get(name, np.inf), _cold(module, (2000, 64), cache))
-        compiled, cached = (_cold("fastpca", (4000, 3000), cache) for _ in range(2))
-        results["first compile, for a job that needs every dense kernel (s)"] = compiled - cached
-    results["100 x 500,000, k=10 (s)"] = best_seconds(
-        partial(PCA(10).fit, workloads.dense(100, 500_000, "float64"))
-    )
-    results["refusing all of 200,000 x 200,000 sparse (s)"] = best_seconds(_refused, 0.1)
-    for name, x in (
-        ("dense", workloads.dense(100_000, 200, "float32")),
-        ("CSR", workloads.counts(50_000, 20_000, "float32", 0.002)),
-    ):
-        for times in 1, 10:
-            call = partial(
-                PCA(10).fit,
-                sp.vstack([x] * times, "csr") if name == "CSR" else np.tile(x, (times, 1)),
-            )
-            results[f"{name}, {times * x.shape[0]:,} rows (s)"] = best_seconds(call)
-            tracemalloc.start()
-            call()
-            results[f"{name}, {times * x.shape[0]:,} rows (extra MB)"] = (
-                tracemalloc.get_traced_memory()[1] / 1e6
-            )
-            tracemalloc.stop()
+    results = _ceilings() | _cold_starts() | _extremes() | _growth()
     for name, value in results.items():
         print(f"{name:64}{value:8.3f}")
     return results

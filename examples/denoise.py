@@ -8,10 +8,11 @@ from sklearn.model_selection import train_test_split
 from fastpca import PCA, plot
 
 train, clean = train_test_split(load_digits().data, random_state=0)
-noisy = clean + np.random.default_rng(0).normal(0, 4, clean.shape)
+noisy = clean + np.random.default_rng(0).normal(scale=4, size=clean.shape)
 pca = PCA(n_components=0.9).fit(train)
 
 print(f"Mean squared error before: {np.mean((noisy - clean) ** 2):.1f}")
 print(f"Mean squared error after: {np.mean((pca.denoise(noisy) - clean) ** 2):.1f}")
-plot.reconstructions(pca, noisy, (8, 8))[0, 0].set_ylabel("Noisy")
+panels = plot.reconstructions(pca, noisy, (8, 8))
+panels[0, 0].set_ylabel("Noisy")
 plt.show()

@@ -12,7 +12,8 @@ from sklearn.neighbors import NearestNeighbors
 
 from fastpca import PCA
 
-NEIGHBOURS, QUERIES = 10, 1000
+NEIGHBOURS = 10
+QUERIES = 1000
 
 if len(sys.argv) > 1:
     X = np.load(sys.argv[1])
@@ -29,18 +30,21 @@ def neighbours(vectors: np.ndarray) -> np.ndarray:
     return index.kneighbors(vectors[queries], return_distance=False)[:, 1:]
 
 
-sizes = [X.shape[1] // factor for factor in (12, 6, 3, 2) if factor <= X.shape[1]]
-pca = PCA(sizes[-1]).fit(X)
-scores, truth, survivors = pca.transform(X), neighbours(X - pca.mean_), []
+dimensions = X.shape[1]
+sizes = [dimensions // factor for factor in (12, 6, 3, 2) if factor <= dimensions]
+pca = PCA(max(sizes)).fit(X)
+scores = pca.transform(X)
+truth = neighbours(X - pca.mean_)
+survivors = []
 for size in sizes:
     found = neighbours(scores[:, :size])
-    survivors.append(np.sum(found[:, :, None] == truth[:, None, :]) / len(queries))
-    print(
-        f"{size} of {X.shape[1]} dimensions: {survivors[-1]:.1f} of {NEIGHBOURS} neighbours survive"
-    )
+    matches = found[:, :, None] == truth[:, None, :]  # each found neighbour against each true one
+    shared = matches.sum() / len(queries)
+    survivors.append(shared)
+    print(f"{size} of {dimensions} dimensions: {shared:.1f} of {NEIGHBOURS} neighbours survive")
 
 _, ax = plt.subplots(figsize=(6, 3.5), layout="constrained")
 ax.plot(sizes, survivors, "o-")
-ax.set(xlabel=f"Dimensions kept, of {X.shape[1]}", xticks=sizes)
+ax.set(xlabel=f"Dimensions kept, of {dimensions}", xticks=sizes)
 ax.set(ylabel="Nearest neighbours that survive", ylim=(0, NEIGHBOURS))
 plt.show()
