@@ -1,20 +1,60 @@
-"""Exact principal component analysis of large matrices, on NumPy, Numba or CuPy."""
+"""Exact principal component analysis of large matrices, on NumPy, Numba or CuPy.
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+`PCA` and `IncrementalPCA` replace scikit-learn's. `open_data` reads files in blocks, and `load`
+opens a saved model. `analysis` and `plot` hold functions of a fitted model.
+
+Examples
+--------
+>>> from fastpca import PCA
+>>> PCA(1).fit_transform([[0, 0], [3, 4], [6, 8]]).round(6).ravel().tolist()
+[-5.0, 0.0, 5.0]
+"""
+
+from typing import TYPE_CHECKING
+
+__version__ = "0.2.0.dev0"
+__all__ = [
+    "PCA",
+    "BasePCA",
+    "FitReport",
+    "IncrementalPCA",
+    "Model",
+    "Rows",
+    "Source",
+    "analysis",
+    "load",
+    "open_data",
+    "plot",
+]
 
 if TYPE_CHECKING:
-    from .estimators import PCA, IncrementalPCA, load
+    from . import analysis, plot
+    from .estimators.base import BasePCA
+    from .estimators.incremental import IncrementalPCA
+    from .estimators.loading import load
+    from .estimators.pca import PCA
+    from .model import FitReport, Model, Rows
+    from .sources import Source
     from .sources.files import open_data
+else:
+    # scikit-learn takes a second to import and NumPy a tenth, so each name waits until it is used.
+    from ._utils.lazy import lazy_names
 
-__all__ = ["PCA", "IncrementalPCA", "load", "open_data"]
-_HOMES = dict.fromkeys(__all__, "estimators") | {"open_data": "sources.files"}
+    __getattr__ = lazy_names(
+        __name__,
+        analysis=".analysis",
+        plot=".plot",
+        BasePCA=".estimators.base",
+        IncrementalPCA=".estimators.incremental",
+        load=".estimators.loading",
+        PCA=".estimators.pca",
+        FitReport=".model",
+        Model=".model",
+        Rows=".model",
+        Source=".sources",
+        open_data=".sources.files",
+    )
 
 
-def __getattr__(name: str) -> Any:
-    # scikit-learn takes a second to import, and only the estimators need it.
-    if name in ("analysis", "plot"):
-        return import_module(f".{name}", __name__)
-    if name not in _HOMES:
-        raise AttributeError(f"module 'fastpca' has no attribute {name!r}")
-    return getattr(import_module(f".{_HOMES[name]}", __name__), name)
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -252,7 +252,7 @@ _module(
     is_double=True,
 )
 _module("cupyx", errstate=lambda **_: nullcontext())
-_module("cupyx.scipy.sparse", csr_matrix=csr_matrix)
+_module("cupyx.scipy.sparse", csr_matrix=csr_matrix, issparse=lambda x: isinstance(x, csr_matrix))
 _constants = {
     f"CUBLAS_{name}": 0
     for name in ("COMPUTE_32F", "COMPUTE_32F_PEDANTIC", "COMPUTE_64F", "GEMM_DEFAULT")

@@ -5,11 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..backends import Array, Backend
-from ..likelihood import scores_and_errors
-from ..model import Model
-from ..sources import Block
-from .results import by_row, in_memory, map_rows, only
+from .. import Model, Rows
+from .results import by_row, in_memory, map_rows
 
 TAIL_ROWS = 5  # with fewer reference rows beyond it, an observed quantile is too noisy
 
@@ -25,8 +22,8 @@ def hotelling_t2(pca: Any, X: Any) -> Any:
     """Each row's sum of squared scores over their variances. Null components are left out."""
     model = pca.model_
 
-    def distances(block: Block, backend: Backend) -> Array:
-        return backend.row_squares(backend.xp.asarray(model.project(block, backend, True)))[:, None]
+    def distances(rows: Rows) -> Any:
+        return rows.row_squares(rows.scores(model, whiten=True))[:, None]
 
     return by_row(X, map_rows(pca, X, distances, 1)[:, 0], "T2")
 
@@ -36,10 +33,10 @@ def spe(pca: Any, X: Any) -> Any:
 
     This is the squared prediction error, or Q, in the analysed (scaled) units.
     """
-    model = only(pca.model_, ~pca.model_.null)
+    model = pca.model_.select(~pca.model_.null)
 
-    def errors(block: Block, backend: Backend) -> Array:
-        return scores_and_errors(model, block, backend)[1][:, None]
+    def errors(rows: Rows) -> Any:
+        return rows.scores_and_errors(model)[1][:, None]
 
     return by_row(X, map_rows(pca, X, errors, 1)[:, 0], "SPE")
 
@@ -60,15 +57,14 @@ def control_limits(pca: Any, X: Any, alpha: float = 0.05) -> Limits:
 
 def t2_and_spe(pca: Any, X: Any) -> np.ndarray:
     """Both statistics as two rows on the host, from one pass."""
-    model = only(pca.model_, ~pca.model_.null)
-    model.require_mean()
-    return in_memory(pca._map(partial(_both, model), pca._source(X), 2)).T
+    model = pca.model_.select(~pca.model_.null)
+    return in_memory(pca.map_rows(partial(_both, model), X, 2)).T
 
 
-def _both(model: Model, block: Block, backend: Backend) -> Array:
-    scores, errors = scores_and_errors(model, block, backend)
-    scores /= backend.xp.asarray(model.deviations)
-    return backend.xp.stack([backend.row_squares(scores), errors], axis=1)
+def _both(model: Model, rows: Rows) -> Any:
+    scores, errors = rows.scores_and_errors(model)
+    scores /= rows.xp.asarray(model.deviations)
+    return rows.xp.stack([rows.row_squares(scores), errors], axis=1)
 
 
 def limits_from(model: Model, t2: np.ndarray, errors: np.ndarray, alpha: float) -> Limits:

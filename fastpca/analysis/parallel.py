@@ -5,9 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..fit import fit
-from ..settings import Settings
-from ..sources import as_source
+from .. import BasePCA
 
 
 class ParallelAnalysis(NamedTuple):
@@ -25,8 +23,8 @@ def parallel_analysis(
     n_draws: int = 100,
     quantile: float = 0.95,
     random_state: Any = None,
-    missing: str = "raise",
-    backend: str = "auto",
+    missing: Any = "raise",
+    backend: Any = "auto",
 ) -> ParallelAnalysis:
     """Count the leading components with more variance than independent Gaussian columns give.
 
@@ -47,8 +45,11 @@ def parallel_analysis(
         raise ValueError(f"n_draws must be a positive integer. Got {n_draws!r} instead.")
     if not 0 < quantile < 1:
         raise ValueError(f"quantile must be between 0 and 1. Got {quantile!r} instead.")
-    settings = Settings(scale=scale, random_state=random_state, missing=missing, backend=backend)
-    model, rng = fit(as_source(X), settings), settings.rng()
+    pca = BasePCA(scale=scale, random_state=random_state, missing=missing, backend=backend)
+    model = pca.fit(X).model_
+    if isinstance(random_state, np.random.RandomState):
+        random_state = random_state.randint(2**31)
+    rng = np.random.default_rng(random_state or 0)
     deviations = model.column_deviations[model.column_deviations > 0]
     degrees = int(model.n_samples or 0) - 1
     draws = [_noise_variances(degrees, deviations, scale, rng) for _ in range(n_draws)]

@@ -1,34 +1,16 @@
 """Run a function over rows, and put labels on what comes out."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from ..backends import Array, Backend, to_host
-from ..model import Model
-from ..sources import Block, result_dtype
+from .. import Rows
 
 
-def only(model: Model, kept: Any) -> Model:
-    """The model with the components that a mask or a list selects."""
-    return replace(
-        model,
-        components=model.components[kept],
-        deviations=model.deviations[kept],
-        null=model.null[kept],
-    )
-
-
-def map_rows(pca: Any, X: Any, function: Callable[[Block, Backend], Array], width: int) -> Any:
+def map_rows(pca: Any, X: Any, function: Callable[[Rows], Any], width: int) -> Any:
     """Function's columns for every row, in X's kind of array and its precision."""
-    pca.model_.require_mean()  # now, and not when a lazy result is computed
-
-    def cast(block: Block, backend: Backend) -> Array:
-        return function(block, backend).astype(result_dtype(block.values.dtype), copy=False)
-
-    return pca._map(cast, pca._source(X), width)
+    return pca.map_rows(lambda rows: function(rows).astype(rows.dtype, copy=False), X, width)
 
 
 def in_memory(values: Any) -> np.ndarray:
@@ -36,7 +18,9 @@ def in_memory(values: Any) -> np.ndarray:
     values = values.compute() if hasattr(values, "compute") else values
     if hasattr(values, "to_numpy"):
         return np.asarray(values)
-    return np.asarray(to_host(values.detach().cpu() if hasattr(values, "detach") else values))
+    if hasattr(values, "detach"):
+        return np.asarray(values.detach().cpu())
+    return values.get() if hasattr(values, "__cuda_array_interface__") else np.asarray(values)
 
 
 def by_variable(pca: Any, values: np.ndarray, prefix: str = "PC", index: Any = None) -> Any:

@@ -5,10 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..backends import Array, Backend
-from ..likelihood import scores_and_errors
-from ..model import Model
-from ..sources import Block
+from .. import Model, Rows
 from .results import by_row, by_variable, map_rows
 
 
@@ -53,8 +50,8 @@ def contributions(pca: Any, X: Any = None) -> Any:
         )
     percent = float(100 / (model.n_samples - model.ddof))
 
-    def shares(block: Block, backend: Backend) -> Array:
-        return model.project(block, backend, True) ** 2 * percent
+    def shares(rows: Rows) -> Any:
+        return rows.scores(model, whiten=True) ** 2 * percent
 
     return by_row(X, map_rows(pca, X, shares, len(model.components)))
 
@@ -74,12 +71,12 @@ def cos2(pca: Any, X: Any = None) -> Any:
         model, scale=scale * unit, deviations=model.deviations / unit, total_deviation=1.0
     )
 
-    def shares(block: Block, backend: Backend) -> Array:
-        scores, errors = scores_and_errors(model, block, backend)
-        norms = backend.row_squares(scores) + errors
+    def shares(rows: Rows) -> Any:
+        scores, errors = rows.scores_and_errors(model)
+        norms = rows.row_squares(scores) + errors
         scores *= scores
         scores /= (norms + (norms == 0))[:, None]
-        scores *= backend.xp.asarray(~model.null)
+        scores *= rows.xp.asarray(~model.null)
         return scores
 
     return by_row(X, map_rows(pca, X, shares, len(model.components)))

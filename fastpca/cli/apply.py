@@ -3,14 +3,14 @@
 import sys
 from argparse import Namespace
 
-from ..estimator import restore
+from .. import load
 from .dataset import Dataset
 from .outputs import check_targets, write_table
 from .summary import component_names, reading, variable_names
 
 
 def run(arguments: Namespace) -> int:
-    pca = restore(arguments.model)
+    pca = load(arguments.model, scikit_learn=False)
     pca.backend, pca.memory_limit, pca.progress = arguments.backend, arguments.memory_limit, False
     fitted = getattr(pca, "feature_names_in_", None)
     arguments.fitted_na = list(pca.model_.na)
@@ -21,7 +21,7 @@ def run(arguments: Namespace) -> int:
             f"{data.label} has {data.columns} numeric columns, but the model has "
             f"{pca.n_features_in_}."
         )
-    names = data.names if fitted is None and data.names else variable_names(pca)
+    names = list(map(str, data.names)) if fitted is None and data.names else variable_names(pca)
     data.names = None if fitted is None else list(fitted)  # they are matched, in any letter case
     if arguments.command == "transform":
         write_table(arguments.output, component_names(pca), data.results(pca.transform))

@@ -1,11 +1,12 @@
 """`fastpca backends`."""
 
 from argparse import Namespace
+from typing import Any
 
 import numpy as np
 
+from .. import BasePCA
 from ..backends import NAMES, BackendUnavailable, get_backend
-from ..estimator import BasePCA
 
 TOLERANCE = 1e-6  # the accuracy contract's, for float64
 
@@ -15,6 +16,7 @@ def run(arguments: Namespace) -> int:
     X = rng.standard_normal((2000, 40)) * 0.8 ** np.arange(40) @ rng.standard_normal((40, 40)) + 100
     reference = BasePCA(5, backend="numpy", svd_solver="full").fit(X).transform(X)
     status = 0
+    name: Any
     for name in NAMES:
         try:
             get_backend(name)

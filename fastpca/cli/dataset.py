@@ -2,23 +2,27 @@
 
 from argparse import Namespace
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from .._utils.progress import advance, showing
-from ..sources import Block, Matrix, Source
-from ..sources.files import expand
-from ..sources.stream import Blocks, require_alike
+from ..blocks import Block, as_block
+from ..sources import InMemory, Source
+from ..sources.files.opening import expand
+from ..sources.stream import Stream, require_alike
 from .opening import Piece, open_part
 from .outputs import Rows
 
 HELD_CELLS = 4_000_000  # so few are fitted in memory, where every solver is open to them
 
 
-class Dataset(Blocks):
+class Dataset(Stream):
     """`fills` says whether the model can take rows with missing cells."""
+
+    names: Any
 
     def __init__(self, arguments: Namespace, columns: list[str] | None, fills: bool) -> None:
         self.arguments, self.fills, self.drops = arguments, fills, arguments.missing == "drop"
@@ -41,6 +45,7 @@ class Dataset(Blocks):
         self.description, self.set_aside = first.description, first.set_aside
         self.name_column, self.label_column = first.name_column, first.label_column
         self.counts = [0, 0]  # in a list, which copies of this source share
+        self.na = arguments.na or ()
         self.carried: list[str] = []
 
     @property
@@ -57,7 +62,9 @@ class Dataset(Blocks):
             and self.total * self.columns <= HELD_CELLS
             and not self.arguments.memory_limit
         ):
-            return self.whole()
+            whole = InMemory(self.whole())
+            whole.na = self.na
+            return whole
         if self.drops and self.total and self.total < self.columns:  # the solver depends on it
             self.rows = sum(len(numbers) for _, numbers, _ in self.pieces())
         return self
@@ -65,11 +72,11 @@ class Dataset(Blocks):
     def blocks(self) -> Iterator[Block]:
         start = 0
         for values, numbers, _ in self.pieces():
-            yield Block(values, start, None, self.label, self.names)
+            yield replace(as_block(values, self.label, start), names=self.names)
             start += len(numbers)
 
-    def matrix(self, values: Any) -> Matrix:
-        return Matrix(Block(values, 0, None, self.label, self.names))
+    def matrix(self, values: Any) -> InMemory:
+        return InMemory(replace(as_block(values, self.label), names=self.names))
 
     def pieces(self) -> Iterator[Piece]:
         kept = dropped = 0
@@ -117,7 +124,7 @@ class Dataset(Blocks):
                 yield piece
                 advance(len(piece[1]), self.kept or self.rows)
 
-    def results(self, function: Callable[[Matrix], np.ndarray]) -> Iterator[Rows]:
+    def results(self, function: Callable[[InMemory], np.ndarray]) -> Iterator[Rows]:
         for values, numbers, text in self.with_progress():
             if self.drops and not self.name_column and "row" not in text:
                 text = {"row": numbers} | text  # else nothing would show which rows are left

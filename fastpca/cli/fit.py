@@ -3,11 +3,10 @@
 import json
 import sys
 from argparse import Namespace
-from dataclasses import replace
 
+from .. import BasePCA
 from .._utils.atomic import atomic
 from .._utils.extras import require
-from ..estimator import BasePCA
 from .dataset import Dataset
 from .outputs import Rows, check_targets, write_table
 from .summary import as_text, attributes, component_names, loadings, variable_names
@@ -34,7 +33,6 @@ def run(arguments: Namespace) -> int:
     ).fit(data.for_fitting())
     pca.progress = False  # from here on it sees one piece at a time, and the dataset counts them
     if arguments.model:
-        pca._model = replace(pca.model_, na=arguments.na or ())
         pca.save(arguments.model)
     if arguments.loadings:
         rows = Rows({"variable": variable_names(pca)}, loadings(pca))

@@ -8,9 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..sources import formats
-from ..sources.files import open_data
-from ..sources.stream import Blocks
+from ..sources.files.opening import OPENERS, open_data, parquet
 from ..sources.tables.options import Options, find
 
 Piece = tuple[Any, np.ndarray, dict[str, Any]]  # values, row numbers from 1, and text columns
@@ -21,7 +19,7 @@ def open_part(path: Path, columns: list[str] | None, arguments: Namespace) -> An
     given = {field.name: getattr(arguments, field.name, None) for field in fields(Options)}
     options = {name: value for name, value in given.items() if value is not None}
     chosen = options.pop("columns", None)
-    if formats.OPENERS.get(path.suffix.lower()) in (None, formats.parquet):
+    if OPENERS.get(path.suffix.lower()) in (None, parquet):
         # A code such as -999 that was missing in the fit must not become a number now.
         if (fitted := getattr(arguments, "fitted_na", None)) and columns:
             options["na"] = [*options.get("na", ()), *fitted]
@@ -38,7 +36,7 @@ class Array:
 
     description, label_column = "", None
 
-    def __init__(self, source: Blocks, columns: list[str] | None, exclude: list[str]) -> None:
+    def __init__(self, source: Any, columns: list[str] | None, exclude: list[str]) -> None:
         names = source.names or [f"x{index}" for index in range(source.columns)]
         excluded, every = set(find(exclude, names)), list(range(len(names)))
         wanted = every if columns in (None, names) else find(columns or [], names)

@@ -10,9 +10,8 @@ import numpy as np
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-from .. import analysis, plot
-from ..estimator import BasePCA
-from ..sources.source import stack
+from .. import BasePCA, analysis, plot
+from ..blocks import stack
 from . import summary
 from .dataset import Dataset
 from .survey import Survey, largest, survey

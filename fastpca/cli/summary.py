@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..estimator import BasePCA
+from .. import BasePCA
 from ..sources.tables.options import listing
 from .dataset import Dataset
 

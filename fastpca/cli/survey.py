@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .. import BasePCA
 from ..analysis.monitoring import t2_and_spe
-from ..estimator import BasePCA
-from ..sources.source import stack
+from ..blocks import stack
 from .dataset import Dataset
 
 SAMPLE_ROWS, SAMPLE_CELLS = 20_000, 8_000_000  # at most, for the plots

@@ -2,8 +2,16 @@
 
 from .covariance import Covariance
 from .data import Data
-from .deflated import Deflated
-from .operator import Operator
+from .given import GivenCovariance
+from .operator import DataOperator, Operator, Symmetric
 from .transposed import Transposed
 
-__all__ = ["Covariance", "Data", "Deflated", "Operator", "Transposed"]
+__all__ = [
+    "Covariance",
+    "Data",
+    "DataOperator",
+    "GivenCovariance",
+    "Operator",
+    "Symmetric",
+    "Transposed",
+]

@@ -1,103 +1,106 @@
 """The operator on a source's own columns."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from operator import iadd
-from typing import Any, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from fastpca_kernels.centred import Centred
 
-from ..anchor import representable
-from ..backends import Array, Backend
-from ..columns import Columns
-from ..costs import Costs
-from ..moments import Moments
-from ..sources import Block, Source
+from ..accuracy import FLOAT64, Precision
+from ..accuracy.rounding import SMALL_OFFSET, ScatterRounding
+from ..backends import Backend
+from ..blocks import Array, Block
+from ..moments import CentredRows, Columns, Moments, survey
+from ..moments.shift import representable
+from ..sources import Source
 from .covariance import Covariance
-from .operator import Operator, Piece
+from .rows import RowOperator
 
 T = TypeVar("T")
 
 
-def survey(source: Source, backend: Backend, center: bool, dtype: Any, product: bool) -> Moments:
-    """The first pass: moments, and with `product` the scatter matrix too."""
-    measure = partial(Moments.of, backend=backend, center=center, dtype=dtype, product=product)
-    return source.fold(measure, partial(Moments.merge, backend=backend))
+class Data(RowOperator):
+    """Constant columns are left out of its coordinates, so no axis can load on them.
 
-
-class Data(Operator):
-    """Constant columns are left out of its coordinates, so no axis can load on them."""
+    `moments` are from a first pass over the source. Their scatter matrix, if any, is used up.
+    """
 
     def __init__(
-        self, source: Source, backend: Backend, columns: Columns, moments: Moments, dtype: Any
+        self,
+        source: Source,
+        backend: Backend,
+        columns: Columns,
+        moments: Moments,
+        precision: Precision,
     ) -> None:
-        self.source, self.backend, self.columns, self.moments = source, backend, columns, moments
-        self.dtype, self.size, self.passes = dtype, len(columns.varying), 1
-        self.rank = min(self.size, moments.rows - columns.center)  # at most
-        self.costs = Costs(
-            backend.speeds,
-            moments.rows,
-            source.columns,
-            source.dtype.itemsize,
-            np.dtype(dtype).itemsize,
-            source.density,
-            source.fetch_seconds,
-        )
-        self.shift = representable(columns.mean, source.dtype) * moments.shifted
-        self.offset = (moments.origin - self.shift + moments.offset) * columns.multiplier
+        if not precision.can_apply(columns.multiplier):
+            precision = FLOAT64
+        costs = source.costs(backend, moments.rows, precision.dtype)
+        super().__init__(backend, costs, len(columns.varying), precision)
+        self.source = source
+        self.columns = columns
+        self.moments = moments
+        self.passes = 1
+        self.rank = min(self.size, moments.rows - 1 if columns.center else moments.rows)
+        shift = np.where(moments.shifted, representable(columns.mean, source.dtype), 0.0)
+        offset = (moments.origin - shift + moments.offset) * columns.multiplier
+        self.centring = _Centring(backend, shift, columns.multiplier, offset, precision)
         # Fused products correct for the offset afterwards, which is accurate while it is small.
-        self.fused = moments.weight * (self.offset @ self.offset) <= 30 * columns.squares.sum()
+        self.fused = moments.weight * (offset @ offset) <= SMALL_OFFSET * columns.total
 
-    def fold(self, function: Callable[[Piece], T], merge: Callable[[T, T], T]) -> T:
+    def fold(self, function: Callable[[CentredRows], T], merge: Callable[[T, T], T]) -> T:
         self.passes += 1
-        place = self.backend, self.shift, self.columns.multiplier, self.offset, self.dtype
-        return self.source.fold(partial(_on_piece, function, *place), merge)
+        return self.source.fold(partial(self.centring.apply, function), merge)
 
-    def lift(self, vectors: Array) -> Array:
+    def to_columns(self, vectors: Array) -> Array:
         return self.columns.expand(vectors, self.backend)
 
-    def lower(self, vectors: Array) -> Array:
+    def from_columns(self, vectors: Array) -> Array:
         return self.columns.select(vectors, self.backend)
+
+    def axes(self, vectors: Array) -> Array:
+        return vectors
 
     def times(self, vectors: Array) -> Array:
         if not self.fused:
             return super().times(vectors)
-        v, offset = self.lift(vectors).T, self.backend.xp.asarray(self.offset)
-        product = self.fold(lambda piece: piece.backend.times(piece.z, v), iadd)
+        v = self.to_columns(vectors).T
+        offset = self.backend.xp.asarray(self.centring.offset)
+        product = self.fold(lambda rows: rows.backend.times(rows.z, v), iadd)
         self.backend.subtract_outer(product, offset, self.moments.weight * (offset @ v))
-        return self.lower(product.T)
+        return self.from_columns(product.T)
 
-    def _write(self) -> Covariance:
+    def _write_covariance(self) -> Covariance:
+        columns = self.columns
         moments = self.moments
+        self.moments = replace(moments, scatter=None)
         if moments.scatter is None:
             self.passes += 1
-            moments = survey(self.source, self.backend, self.columns.center, self.dtype, True)
-        moments.convert(self.columns.multiplier, self.backend)
-        varying = self.columns.varying
-        matrix: Array = moments.scatter
-        if self.size < len(matrix):
-            matrix = self.lower(matrix).take(
-                self.backend.holding(matrix).xp.asarray(varying), axis=0
+            moments = survey(
+                self.source, self.backend, columns.center, self.precision, scatter=True
             )
-        moments.scatter = None
-        return Covariance(self.backend, matrix, moments.summed[varying], moments.error[:, varying])
+        moments = moments.in_units(columns.multiplier, self.backend)
+        assert moments.scatter is not None
+        matrix = columns.select_square(moments.scatter, self.backend)
+        varying = columns.varying
+        rounding = ScatterRounding(moments.summed[varying], moments.error[:, varying])
+        return Covariance(self.backend, matrix, rounding)
 
 
-def _on_piece(
-    function: Callable[[Piece], T],
-    backend: Backend,
-    shift: np.ndarray,
-    scale: np.ndarray,
-    offset: np.ndarray,
-    dtype: Any,
-    block: Block,
-) -> T:
-    return function(
-        Piece(
-            backend,
-            Centred(block.values, shift, scale, block.roots, block.product_dtype(dtype)),
-            offset,
-        )
-    )
+class _Centring(NamedTuple):
+    """What turns a block into rows of A. It is small, because Dask sends it to its workers."""
+
+    backend: Backend
+    shift: np.ndarray
+    multiplier: np.ndarray
+    offset: np.ndarray
+    precision: Precision
+
+    def apply(self, function: Callable[[CentredRows], T], block: Block) -> T:
+        dtype = self.precision.dtype_for(block.dtype)
+        z = Centred(block.values, self.shift, scale=self.multiplier, roots=block.roots, dtype=dtype)
+        return function(CentredRows(self.backend, z, self.offset))

@@ -5,61 +5,73 @@ from typing import TypeVar
 
 import numpy as np
 
-from ..backends import Array, to_host
+from ..accuracy.rounding import ScatterRounding
+from ..blocks import Array, to_host
+from ..moments import CentredRows
+from ..moments.measure import Sums
 from .covariance import Covariance
 from .data import Data
-from .operator import Operator, Piece
+from .rows import RowOperator
 
 T = TypeVar("T")
+NEARLY_ORTHOGONAL = 1.5  # cosines that sum to less make one round of Cholesky QR exact
 
 
-class Transposed(Operator):
-    """AA'. Taking the rows' mean out of a vector does the centring that the shift left undone."""
+class Transposed(RowOperator):
+    """AA', for data that is in memory as one block.
+
+    Taking the rows' mean out of a vector does the centring that the shift left undone.
+    """
 
     def __init__(self, data: Data) -> None:
-        self.data, self.backend, self.dtype, self.costs = (
-            data,
-            data.backend,
-            data.dtype,
-            data.costs.T,
-        )
-        self.size, roots = data.moments.rows, data.source.whole().block.roots
+        super().__init__(data.backend, data.costs.T, data.moments.rows, data.precision)
+        self.data = data
+        self.rank = data.rank
+        roots = data.source.whole().roots
         roots = np.ones(self.size) if roots is None else roots
-        self.level = self.backend.xp.asarray(roots / np.linalg.norm(roots) * data.columns.center)
+        mean_direction = roots / np.linalg.norm(roots) if data.columns.center else 0 * roots
+        self.mean_direction = self.backend.xp.asarray(mean_direction)
 
-    def fold(self, function: Callable[[Piece], T], merge: Callable[[T, T], T]) -> T:
-        return self.data.fold(lambda piece: function(piece.T), merge)
+    @property
+    def passes(self) -> int:
+        return self.data.passes
+
+    def fold(self, function: Callable[[CentredRows], T], merge: Callable[[T, T], T]) -> T:
+        return self.data.fold(lambda rows: function(rows.T), merge)
+
+    def _on_all_rows(self, function: Callable[[CentredRows], T]) -> T:
+        """With one block, nothing is merged."""
+        return self.fold(function, lambda only, _: only)
 
     def _centre(self, vectors: Array) -> Array:
-        self.backend.subtract_outer(vectors, vectors @ self.level, self.level)
+        """In place."""
+        self.backend.subtract_outer(vectors, vectors @ self.mean_direction, self.mean_direction)
         return vectors
 
     def times(self, vectors: Array) -> Array:
         if not self.data.fused:
             return super().times(vectors)
         v = self._centre(vectors.copy()).T
-        return self._centre(self.fold(lambda piece: piece.backend.times(piece.z, v), np.add).T)
+        return self._centre(self._on_all_rows(lambda rows: rows.backend.times(rows.z, v)).T)
 
-    def _write(self) -> Covariance:
-        matrix, moments = self.fold(lambda piece: piece.backend.scatter(piece.z), max)
-        summed, error = moments[1], self.backend.mend_diagonal(matrix, moments)
-        matrix = self._centre(self._centre(self.backend.xp.asarray(matrix)).T).T
+    def _write_covariance(self) -> Covariance:
+        sums = self._on_all_rows(lambda rows: Sums.of(rows.z, rows.backend, scatter=True))
+        matrix = self.backend.xp.asarray(sums.scatter)
+        self._centre(matrix)
+        self._centre(matrix.T)
         # Centring spreads every row's rounding over the others.
-        return Covariance(
-            self.backend, matrix, np.maximum(summed, summed.mean() / self.size), error
-        )
+        summed = np.maximum(sums.squares, sums.squares.mean() / self.size)
+        return Covariance(self.backend, matrix, ScatterRounding(summed, sums.error))
 
     def axes(self, vectors: Array) -> Array:
-        """The principal axes that go with eigenvectors of AA', largest first.
-
-        Each is made orthogonal to those before it, which is where A' has magnified its error.
-        """
+        """Each is made orthogonal to those before it, which is where A' has magnified its error."""
         xp = self.backend.xp
-        images = self.data.lower(self.fold(lambda piece: piece.project(vectors), np.add))
+        images = self.data.from_columns(self._on_all_rows(lambda rows: rows.project(vectors)))
         gram = to_host(images @ images.T)
         norms = np.sqrt(gram.diagonal())
         if norms.all():
             cosines = gram / norms / norms[:, None]
-            if abs(cosines).sum(axis=0).max() < 1.5:  # so one round of Cholesky QR is exact
+            if abs(cosines).sum(axis=0).max() < NEARLY_ORTHOGONAL:
                 return xp.asarray(np.linalg.inv(np.linalg.cholesky(cosines)) / norms) @ images
-        return xp.linalg.qr(images.T)[0].T
+        orthonormal, _ = xp.linalg.qr(images.T)
+        return orthonormal.T

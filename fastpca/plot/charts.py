@@ -10,10 +10,10 @@ import numpy as np
 from matplotlib.patches import Circle
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from .. import Model, Rows
 from ..analysis.monitoring import Limits, limits_from, t2_and_spe
-from ..analysis.results import in_memory, map_rows, only
+from ..analysis.results import in_memory, map_rows
 from ..analysis.tables import correlations_of, loadings_of
-from ..model import Model
 from . import cloud
 from .canvas import axes, component_name, literal
 
@@ -114,11 +114,12 @@ def _chosen(pca: Any, components: Sequence[int], counts: tuple[int, ...]) -> Mod
         raise ValueError(
             f"components={components!r} counts from 0, but the model has {k} component(s)."
         )
-    return only(pca.model_, list(components))
+    return pca.model_.select(list(components))
 
 
 def _points(pca: Any, model: Model, X: Any) -> np.ndarray:
-    return in_memory(map_rows(pca, X, partial(model.project, whiten=pca.whiten), len(model.null)))
+    scores = partial(Rows.scores, model=model, whiten=pca.whiten)
+    return in_memory(map_rows(pca, X, scores, len(model.null)))
 
 
 def _named(ax: Any, pca: Any, components: Sequence[int]) -> Any:

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..backends import get_backend, to_host
-from ..sources import Block
+from .. import Rows
+from ..analysis.results import in_memory
 from .canvas import component_name, new_figure
 
 PER_ROW = 6
@@ -35,8 +35,7 @@ def reconstructions(
     `ax`, and the result, is an array of axes with two rows.
     """
     count, model = _checked(pca, shape, count), pca.model_
-    rows = _first_rows(pca, X, count)
-    restored = model.denoise(Block(rows), get_backend("numpy"))
+    rows, restored = np.hsplit(_first_rows(pca, X, count), 2)
     panels = _panels(ax, 2 * len(rows), len(rows)).reshape(2, -1)
     for column, row, result in zip(panels.T, rows, restored, strict=False):
         for panel, image in zip(column, (row, result), strict=True):
@@ -48,14 +47,16 @@ def reconstructions(
 
 
 def _first_rows(pca: Any, X: Any, count: int) -> np.ndarray:
-    def head(block: Block) -> np.ndarray:
-        rows = to_host(block.values[:count])
-        return (rows.toarray() if hasattr(rows, "toarray") else rows).astype(np.float64)
+    """Each beside its reconstruction."""
+    model = pca.model_
+
+    def both(rows: Rows) -> Any:
+        return rows.xp.concatenate([rows.values(), rows.xp.asarray(rows.denoised(model))], axis=1)
 
     X = X.tocsr() if hasattr(X, "tocsr") else X
     if hasattr(X, "shape") and hasattr(X, "__getitem__"):  # files and streams are read through
         X = X[:count]
-    return pca._source(X).fold(head, lambda a, b: np.concatenate([a, b])[:count])
+    return in_memory(pca.map_rows(both, X, 2 * model.components.shape[1]))[:count]
 
 
 def _checked(pca: Any, shape: Sequence[int], count: int) -> int:

@@ -1,25 +1,25 @@
-"""One method a file. Each sees an operator and a request, and names no backend or input type."""
+"""One method a file, each with its spec. A solver names no backend and no input type."""
 
-from collections.abc import Callable
+from .covariance_eigh import COVARIANCE_EIGH, GRAM_EIGH
+from .full import FULL
+from .lanczos import ARPACK, LANCZOS
+from .power import GRADIENT, POWER
+from .randomized import RANDOMIZED
+from .request import Request
+from .spec import Solver
 
-from ..operators import Operator
-from .covariance import covariance_eigh
-from .full import full
-from .lanczos import lanczos
-from .power import gradient, power
-from .problem import Request, Spectrum
-from .randomized import randomized
+__all__ = ["COVARIANCE_EIGH", "FULL", "GRAM_EIGH", "LANCZOS", "SOLVERS", "Request", "Solver"]
 
-__all__ = ["SOLVERS", "Request", "Solver", "Spectrum"]
-
-Solver = Callable[[Operator, Request], Spectrum]
-SOLVERS: dict[str, Solver] = {
-    "covariance_eigh": covariance_eigh,
-    "gram_eigh": covariance_eigh,  # on the transposed operator
-    "full": full,
-    "randomized": randomized,
-    "lanczos": lanczos,
-    "arpack": lanczos,  # asked for machine precision
-    "power": power,
-    "gradient": gradient,
+SOLVERS = {
+    solver.name: solver
+    for solver in (
+        COVARIANCE_EIGH,
+        GRAM_EIGH,
+        FULL,
+        RANDOMIZED,
+        LANCZOS,
+        ARPACK,
+        POWER,
+        GRADIENT,
+    )
 }

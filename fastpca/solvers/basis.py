@@ -1,16 +1,33 @@
 """Orthonormal bases, whose vectors are rows."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from ..backends import Array, Backend, to_host
-from .problem import Request
+from ..backends import Backend
+from ..blocks import Array, to_host
+from .request import Request
 
 WELL_CONDITIONED = 1e-2  # one round then leaves vectors orthogonal to about 1e-14
 LOST = 1e-13  # a direction this far below the strongest of a Gram matrix is only rounding
+TINY = 1e-40  # keeps a block of zeros from being divided by zero
+MAX_ROUNDS = 20  # two or three are usual
 
 
 def norms(vectors: Array) -> np.ndarray:
     return np.sqrt(to_host((vectors * vectors).sum(axis=1)))
+
+
+def residual_norms(
+    backend: Backend, values: np.ndarray, vectors: Array, images: Array
+) -> np.ndarray:
+    return norms(images - backend.xp.asarray(values)[:, None] * vectors)
+
+
+def orthonormal(backend: Backend, block: Array, request: Request) -> Array:
+    """A basis of block's span."""
+    vectors, _ = extend(backend, block[:0], block, request)
+    return vectors
 
 
 def extend(
@@ -20,36 +37,60 @@ def extend(
 
     Where block adds too little, random directions stand in, as far as the space allows.
     """
-    xp, (known, size) = backend.xp, basis.shape
-    wanted, coefficients = min(len(block), size - known), None
-    for attempt in range(20):
-        overlap = np.zeros((0, len(block)))
-        if known:
-            shadow = backend.matmul(basis, block.T)
-            block, overlap = block - backend.matmul(basis.T, shadow).T, to_host(shadow)
-        coefficients = overlap if coefficients is None else coefficients
-        if not wanted:
-            return block[:0], coefficients
-        gram = to_host(block @ block.T)
-        lengths = np.sqrt(gram.diagonal() + (overlap * overlap).sum(axis=0))
-        lengths[lengths == 0] = 1
-        strengths, mixes = np.linalg.eigh(gram / lengths / lengths[:, None])
-        strengths, mixes = strengths[-wanted:], mixes[:, -wanted:]
-        floor = max(LOST * strengths[-1], 1e-40)
-        block = xp.asarray((mixes / np.sqrt(np.maximum(strengths, floor))).T / lengths) @ block
+    known, size = basis.shape
+    wanted = min(len(block), size - known)
+    block, coefficients = _project_out(backend, basis, block)
+    if not wanted:
+        return block[:0], coefficients
+    overlap = coefficients
+    for attempt in range(MAX_ROUNDS):
+        block, strengths = _normalised(backend, block, overlap, wanted)
         if strengths[0] > WELL_CONDITIONED:
             return block, coefficients
-        if lost := attempt and int((strengths < LOST).sum()):
-            block[:lost] = request.random(xp, lost, size)
+        lost = int(np.count_nonzero(strengths < LOST))
+        if lost and attempt > 0:  # a weak direction gets one more round to show itself
+            block[:lost] = request.random(backend.xp, lost, size)
+        block, overlap = _project_out(backend, basis, block)
     raise np.linalg.LinAlgError("Could not find an orthonormal basis.")
 
 
-def rayleigh_ritz(
-    backend: Backend, basis: Array, images: Array
-) -> tuple[np.ndarray, Array, Array, np.ndarray]:
-    """The best eigenpairs within a basis: values, vectors, their images and their residuals."""
-    small = to_host(basis @ images.T)
-    values, mixes = np.linalg.eigh((small + small.T) / 2)
-    values, mixes = values[::-1].copy(), backend.xp.asarray(mixes.T[::-1].copy())
-    vectors, images = mixes @ basis, mixes @ images
-    return values, vectors, images, norms(images - backend.xp.asarray(values)[:, None] * vectors)
+def _project_out(backend: Backend, basis: Array, block: Array) -> tuple[Array, np.ndarray]:
+    if not len(basis):
+        return block, np.zeros((0, len(block)))
+    overlap = backend.matmul(basis, block.T)
+    return block - backend.matmul(basis.T, overlap).T, to_host(overlap)
+
+
+def _normalised(
+    backend: Backend, block: Array, overlap: np.ndarray, count: int
+) -> tuple[Array, np.ndarray]:
+    """The `count` strongest directions of block, weakest first, and their strengths.
+
+    A strength is a squared length, relative to those that the vectors had with their overlap.
+    """
+    gram = to_host(block @ block.T)
+    lengths = np.sqrt(gram.diagonal() + (overlap * overlap).sum(axis=0))
+    lengths[lengths == 0] = 1
+    strengths, directions = np.linalg.eigh(gram / lengths / lengths[:, None])
+    strengths = strengths[-count:]
+    floor = max(LOST * strengths[-1], TINY)
+    combinations = (directions[:, -count:] / np.sqrt(np.maximum(strengths, floor))).T / lengths
+    return backend.xp.asarray(combinations) @ block, strengths
+
+
+class RitzPairs(NamedTuple):
+    values: np.ndarray
+    vectors: Array
+    images: Array  # of the vectors, under the operator
+    residuals: np.ndarray
+
+
+def rayleigh_ritz(backend: Backend, basis: Array, images: Array) -> RitzPairs:
+    """The best eigenpairs within a basis, largest first."""
+    projection = to_host(basis @ images.T)
+    values, coordinates = np.linalg.eigh((projection + projection.T) / 2)
+    values = values[::-1].copy()
+    coordinates = backend.xp.asarray(coordinates.T[::-1].copy())
+    vectors = coordinates @ basis
+    images = coordinates @ images
+    return RitzPairs(values, vectors, images, residual_norms(backend, values, vectors, images))

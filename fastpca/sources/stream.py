@@ -1,52 +1,60 @@
 """Sources that are read one block after another: files and iterators."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from copy import copy
+from dataclasses import replace
 from functools import reduce
-from itertools import chain
 from typing import Any, Self, TypeVar
 
 from .._utils.progress import advance, finish_pass
-from ..backends import Backend, to_host
-from .arrays import as_matrix
-from .source import Block, Matrix, Source, joined, stack, write
+from ..backends import Backend
+from ..blocks import Array, Block, Restore, joined, stack, to_host
+from .base import Source
+from .output import write
 
 T = TypeVar("T")
-JOINED_BYTES = 16 << 20
 BLOCK_BYTES = 128 << 20  # enough that merging blocks' results costs little beside computing them
+JOINED_BYTES = 16 << 20  # small blocks are joined up to this size
+BLOCKS_HELD = 4  # one is computed on, one is being read, and a reader may hold that one twice
 
 
-class Blocks(Source):
+class Stream(Source):
     """A subclass sets the attributes of `Source`, and reads about `block_bytes` at a time."""
 
     block_bytes = BLOCK_BYTES
     lends = False  # whether a block may be overwritten once the next is asked for
-    restore: Callable[[Any], Any] = staticmethod(to_host)
-    reach: Callable[[Any], Any] = staticmethod(lambda values: values)
+    restore: Restore = staticmethod(to_host)
+    backend: Backend | None = None  # that its blocks must be within reach of
 
     @abstractmethod
     def blocks(self) -> Iterator[Block]:
-        """One pass. Each block's `start` and `label` say where a user would find its rows."""
+        """One pass. Each block's `label` and `start` say where a user would find its rows."""
 
     def placed(self, backend: Backend) -> Self:
-        limited = copy(self)
-        # One block is computed on, one is being read, and a reader may hold that one twice.
-        limited.block_bytes = min(self.block_bytes, (backend.memory_limit or 4 * BLOCK_BYTES) // 4)
-        limited.reach = backend.reach
-        return limited
+        placed = copy(self)
+        placed.backend = backend
+        if backend.memory_limit:
+            placed.block_bytes = min(self.block_bytes, backend.memory_limit // BLOCKS_HELD)
+        return placed
+
+    def _checked_blocks(self) -> Iterator[Block]:
+        with closing(self.blocks()) as blocks:  # type: ignore[type-var]
+            for block in blocks:
+                block.require_columns(self.columns, self.names)
+                yield block
 
     def _pass(self) -> Iterator[Block]:
         rows = 0
-        with closing(self.blocks()) as blocks:  # type: ignore[type-var]
-            for block in _coalesced(
-                blocks, min(self.block_bytes // 4, JOINED_BYTES) / self.row_bytes
-            ):
-                yield block._replace(values=self.reach(block.values), position=rows)
-                rows += block.values.shape[0]
-                advance(block.values.shape[0], self.rows)
+        joined_rows = min(self.block_bytes // BLOCKS_HELD, JOINED_BYTES) / self.row_bytes
+        with closing(self._checked_blocks()) as blocks:  # type: ignore[type-var]
+            for block in _small_ones_joined(blocks, joined_rows):
+                block = replace(block, position=rows)
+                yield self.backend.reach(block) if self.backend else block
+                rows += len(block)
+                advance(len(block), self.rows)
         if not rows:
             raise ValueError("The data has 0 sample(s) while a minimum of 1 is required.")
         if self.rows not in (None, rows):
@@ -60,82 +68,50 @@ class Blocks(Source):
     def fold(self, function: Callable[[Block], T], merge: Callable[[T, T], T]) -> T:
         return reduce(merge, map(function, self._pass()))
 
-    def map(self, function: Callable[[Block], Any], width: int) -> Any:
+    def map(self, function: Callable[[Block], Array], width: int) -> Any:
         return self.restore(stack(map(function, self._pass())))
 
-    def fill(self, function: Callable[[Block], Any], out: Any) -> None:
+    def fill(self, function: Callable[[Block], Array], out: Any) -> None:
         start = 0
         for block in self._pass():
             start = write(out, start, function(block))
         if start != out.shape[0]:
             raise ValueError(f"out has {out.shape[0]} rows, but the data has {start}.")
 
-    def whole(self) -> Matrix:
+    def whole(self) -> Block:
         blocks = [block.copied() if self.lends else block for block in self._pass()]
+        whole = joined(blocks)
         if len({block.label for block in blocks}) > 1:
-            blocks[0] = blocks[0]._replace(label="X, over all its files,")
-        return Matrix(joined(blocks), self.restore)
+            return replace(whole, label="X, over all its files,")
+        return whole
 
 
-def _coalesced(blocks: Iterator[Block], rows: float) -> Iterator[Block]:
-    """Small blocks of one file joined to about that many rows: each costs a d x d merge."""
-    waiting, count = list[Block](), 0
+def _small_ones_joined(blocks: Iterator[Block], rows: float) -> Iterator[Block]:
+    """Small blocks of one file, joined to about that many rows: each costs a d x d merge."""
+    waiting: list[Block] = []
+    waiting_rows = 0
     for block in blocks:
-        large = block.values.shape[0] >= rows / 4
-        if waiting and (large or count >= rows or block.label != waiting[0].label):
+        is_large = len(block) >= rows / 4
+        if waiting and (is_large or waiting_rows >= rows or block.label != waiting[0].label):
             yield joined(waiting)
-            waiting, count = [], 0
-        if large:
+            waiting = []
+            waiting_rows = 0
+        if is_large:
             yield block
         else:
             waiting.append(block.copied())
-            count += block.values.shape[0]
+            waiting_rows += len(block)
     if waiting:
         yield joined(waiting)
 
 
-def read_ahead(blocks: Iterator[T]) -> Iterator[T]:
+def read_ahead(items: Iterator[T]) -> Iterator[T]:
     """The same items, each read on another thread while the one before it is in use."""
     with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(next, blocks, None)
-        while (block := coming.result()) is not None:
-            coming = pool.submit(next, blocks, None)
-            yield block
-
-
-class Batches(Blocks):
-    """An iterator of 2-D batches, which allows one pass, or a function that returns one."""
-
-    lends = True
-
-    def __init__(self, batches: Iterator[Any] | Callable[[], Iterable[Any]]) -> None:
-        self.one_pass, self.make = not callable(batches), batches
-        unread = iter(batches() if callable(batches) else batches)
-        try:
-            head = next(unread)
-        except StopIteration:
-            raise ValueError("The iterator is empty, or has been read already.") from None
-        self.started = [chain([head], unread)]  # in a list, which copies of this source share
-        first = as_matrix(head, "batch 0")
-        self.rows, self.columns, self.dtype, self.names = (
-            None,
-            first.columns,
-            first.dtype,
-            first.names,
-        )
-        self.density, self.device, self.restore = first.density, first.device, first.restore
-
-    def blocks(self) -> Iterator[Block]:
-        start = 0
-        batches = self.started.pop() if self.started else self.make() if callable(self.make) else ()
-        for index, batch in enumerate(batches):
-            if getattr(batch, "shape", None) != (0, self.columns):
-                block = as_matrix(batch, f"batch {index}").block
-                require_alike(
-                    block.label, block.values.shape[1], block.names, self.columns, self.names
-                )
-                yield block._replace(label="X", start=start)
-                start += block.values.shape[0]
+        coming = pool.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(next, items, None)
+            yield item
 
 
 def require_alike(

@@ -19,6 +19,12 @@ class Centred(NamedTuple):
     dtype: Any
     transposed: bool = False
 
+    @classmethod
+    def plain(cls, x: Any, dtype: Any) -> "Centred":
+        """x itself."""
+        d = x.shape[1]
+        return cls(x, shift=np.zeros(d), scale=np.ones(d), roots=None, dtype=dtype)
+
     @property
     def shape(self) -> tuple[int, int]:
         return self.x.shape[::-1] if self.transposed else self.x.shape

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from fastpca import PCA, IncrementalPCA, analysis, dispatch
+from fastpca import PCA, IncrementalPCA, analysis
+from fastpca.planning import dispatching
 from tests.conftest import needs_gpu
 from tests.contract import assert_contract, assert_scores, decaying, sparse_counts
 
@@ -121,7 +122,7 @@ def test_out_of_memory(cupy, double):
 
 
 def test_auto_weighs_the_transfer(monkeypatch):
-    monkeypatch.setattr(dispatch, "GPU_WORTHWHILE", 0)
+    monkeypatch.setattr(dispatching, "GPU_WORTHWHILE", 0)
     assert PCA(2, n_threads=16).fit(decaying(400_000, 4, "f4")).fit_report_.backend == "numba"
     assert (
         PCA(2, n_threads=1).fit(np.tile(decaying(3000, 700), (12, 1))).fit_report_.backend == "cupy"

@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from sklearn import decomposition
 from sklearn.exceptions import NotFittedError
 
-from fastpca import PCA, IncrementalPCA, summary
+from fastpca import PCA, IncrementalPCA
+from fastpca.fitting import one_pass
 from fastpca.sources import stream as streaming
 from tests.accuracy.test_hard_inputs import EXACT, WHITE
 from tests.accuracy.test_properties import matrices
@@ -24,7 +25,7 @@ X = decaying(500, 9)
 def few_batches_are_joined():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(streaming, "JOINED_BYTES", 20_000)
-        patch.setattr(summary, "BUFFER_BYTES", 50_000)
+        patch.setattr(one_pass, "BUFFER_BYTES", 50_000)
         yield
 
 

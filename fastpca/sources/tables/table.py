@@ -10,8 +10,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..source import Block
-from ..stream import Blocks, read_ahead
+from ...blocks import Block, DenseBlock
+from ..stream import Stream, read_ahead
 from . import checks
 from .grid import Batch, Grid
 from .layout import Layout, column_names, find_layout
@@ -33,7 +33,7 @@ class Piece(NamedTuple):
     text: dict[str, Any]  # row names, labels and the like, as Arrow arrays
 
 
-class Table(Blocks):
+class Table(Stream):
     """Beside the attributes of a source, it says how the file was read.
 
     Attributes
@@ -118,7 +118,7 @@ class Table(Blocks):
     def blocks(self) -> Iterator[Block]:
         start = 0
         for piece in self.pieces():
-            yield Block(piece.values, start, None, str(self.paths[0]), self.names)
+            yield DenseBlock(piece.values, label=str(self.paths[0]), start=start, names=self.names)
             start += len(piece.values)
 
     def pieces(self) -> Iterator[Piece]:

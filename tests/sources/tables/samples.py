@@ -40,7 +40,7 @@ def prefixed(heading, cells):
 
 
 def values(table):
-    return table.whole().block.values
+    return table.whole().values
 
 
 def column(table, name):

@@ -1,0 +1,69 @@
+"""The precisions that products can have, cheapest first. A fit climbs until the contract holds."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+
+from ..blocks import result_dtype
+from .contract import Contract
+from .spectrum import Spectrum
+
+
+class Precision(NamedTuple):
+    """A rung of the ladder."""
+
+    name: str
+    dtype: type  # of a product's operands
+    tightest_tol: float  # it is not tried for a lower `tol`
+    smallest_rest: float  # a smaller share of the variance, left over, is lost in its rounding
+    widest_multiplier: float  # that it can apply to a column
+
+    @property
+    def eps(self) -> float:
+        return float(np.finfo(self.dtype).eps)
+
+    def dtype_for(self, stored: np.dtype) -> type:
+        """For one block, which may be stored more precisely than its source's first was."""
+        return self.dtype if result_dtype(stored) == np.float32 else np.float64
+
+    def can_apply(self, multiplier: np.ndarray) -> bool:
+        widest = self.widest_multiplier
+        return bool(1 / widest < multiplier.min() and multiplier.max() < widest)
+
+    def sufficed(self, spectrum: Spectrum, contract: Contract, total: float, rank: int) -> bool:
+        """Whether the eigenpairs, and what they leave of the total, need no higher rung."""
+        if not contract.resolves(spectrum).all():
+            return False
+        if len(spectrum.values) >= rank or spectrum.rest is not None:
+            return True
+        return 1 - spectrum.values.sum() / total > self.smallest_rest
+
+
+FLOAT32 = Precision(
+    name="float32",
+    dtype=np.float32,
+    tightest_tol=1e-5,
+    smallest_rest=1e-3,
+    widest_multiplier=1e30,
+)
+FLOAT64 = Precision(
+    name="float64",
+    dtype=np.float64,
+    tightest_tol=0.0,
+    smallest_rest=0.0,
+    widest_multiplier=np.inf,
+)
+LADDER = (FLOAT32, FLOAT64)
+
+
+def ladder(stored: np.dtype, tol: float | None, offered: Collection[type]) -> tuple[Precision, ...]:
+    """The rungs worth trying on a backend that multiplies in these dtypes. The last is float64."""
+    contract = Contract.of(result_dtype(stored), tol)
+    return tuple(
+        rung
+        for rung in LADDER
+        if rung.dtype in offered
+        and rung.dtype_for(stored) == rung.dtype
+        and contract.tol >= rung.tightest_tol
+    )

@@ -1,0 +1,109 @@
+"""How much rounding products pick up: measured where they show it, and else estimated."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..backends import Backend
+from ..blocks import Array, to_host
+from .contract import RESOLUTION
+from .ladder import Precision
+from .spectrum import Spectrum
+
+FLOAT64_SUMS = 1e-14  # relative error of a long float64 sum, which no diagonal can show
+EIGENSOLVER = 1e-15  # of the largest eigenvalue: LAPACK's error in the others
+MIXED_SIGNS = 16  # partial sums of 256 terms of either sign are a sixteenth of those of squares
+STALL_STEPS = 5  # without progress, at the level of rounding, after which an iteration is over
+GRADED = 1e8  # past this ratio of column norms, only a Jacobi SVD sees the small columns
+SMALL_OFFSET = (
+    30  # times the total squares: subtracting that much afterwards loses under two digits
+)
+SQUARABLE = 1e-7  # a correlation matrix with no smaller eigenvalue has lost nothing that matters
+
+
+def diagonal_errors(diagonal: np.ndarray, squares: np.ndarray, drift: np.ndarray) -> np.ndarray:
+    """Two rows of errors, from how a computed Z'Z's diagonal differs from the exact squares.
+
+    `drift` is the part of that which came from rounding Z itself. The first row is the bias from
+    rounding sums, which scales with an entry. The second is the spread that an entry gets whatever
+    its size: from rounding Z, which counts double in a square, or else from partial sums.
+    """
+    bias = diagonal - squares - drift
+    spread = np.where(drift, drift / 2, bias / MIXED_SIGNS)
+    return np.array([bias, spread])
+
+
+class ScatterRounding(NamedTuple):
+    """What is known of the rounding in a covariance matrix C that was summed from rows."""
+
+    summed: np.ndarray  # its diagonal as it was accumulated, before centring
+    errors: np.ndarray | None = None  # `diagonal_errors`, if they were measured
+
+    def along(
+        self, vectors: Array, matrix: Array, backend: Backend
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The rounding to expect in each eigenvector's residual, and in its eigenvalue.
+
+        Off the diagonal, C_jk is off by bias * |C_jk| + spread * sqrt(C_jj C_kk), with signs at
+        random. Only the columns that a vector loads on count against it, so a column in small
+        units is not drowned by the others.
+        """
+        summed = self.summed
+        total = summed.sum()
+        in_residual = FLOAT64_SUMS**2 * total * summed
+        in_value = 2 * FLOAT64_SUMS * summed
+        if self.errors is not None and (abs(self.errors) > FLOAT64_SUMS * summed).any():
+            bias, spread = _relative_errors(self.errors, summed)
+            off_diagonal = to_host(backend.row_squares(matrix)) - backend.diagonal(matrix) ** 2
+            in_residual += bias**2 * off_diagonal.clip(0) + spread**2 * total * summed
+            in_value += (bias + spread) * summed
+        by_column = backend.xp.asarray(np.array([in_residual, in_value]).T)
+        squared_residuals, value_errors = to_host((vectors * vectors) @ by_column).T
+        return np.sqrt(squared_residuals), value_errors
+
+
+def _relative_errors(errors: np.ndarray, summed: np.ndarray) -> np.ndarray:
+    """Each column's own, or the typical one if that is larger, with a margin."""
+    total = summed.sum()
+    own = np.divide(abs(errors), summed, out=np.zeros_like(errors), where=summed > 0)
+    typical = np.sqrt(np.sum(own**2 * summed, axis=1, keepdims=True) / total)
+    margin = 2 + 8 * np.sum((summed / total) ** 2)  # from 2 to 10: few columns say less than many
+    return margin * np.maximum(own, typical)
+
+
+def from_residuals(
+    values: np.ndarray, vectors: Array, residuals: np.ndarray, precision: Precision
+) -> Spectrum:
+    """Residuals bound the errors in the values, but for the rounding that they cannot show."""
+    unseen = EIGENSOLVER + 4 * precision.eps / vectors.shape[1]
+    return Spectrum(
+        values=np.maximum(values, 0),
+        vectors=vectors,
+        residuals=residuals,
+        hidden=np.zeros(len(values)),
+        errors=residuals + unseen * abs(values[0]),
+    )
+
+
+def svd_errors(singular: np.ndarray, sizes: np.ndarray | float) -> np.ndarray:
+    """In squared singular values, each of which an SVD has found relative to a size."""
+    rounding = RESOLUTION / 4 * sizes
+    return rounding * (2 * singular + rounding)
+
+
+class Stall:
+    """Notices when residuals are down at the rounding of the products and no longer shrink."""
+
+    def __init__(self, precision: Precision, top: float) -> None:
+        self.rounding = 16 * precision.eps + 10 * FLOAT64_SUMS
+        self.top = top
+        self.best = math.inf
+        self.idle_steps = 0
+
+    def __call__(self, residual: float, largest: float) -> bool:
+        largest = abs(largest)
+        level = self.rounding * math.sqrt(max(self.top, largest)) * math.sqrt(largest)
+        self.idle_steps = self.idle_steps + 1 if self.best <= residual <= level else 0
+        self.best = min(self.best, residual)
+        return self.idle_steps >= STALL_STEPS

@@ -1,0 +1,80 @@
+"""What a spectrum shows: which directions are null, what is left over, and what would show more."""
+
+import numpy as np
+
+from ..backends import Backend
+from ..blocks import to_host
+from .contract import RESOLUTION, Contract
+from .rounding import GRADED
+from .spectrum import Spectrum
+
+SOLVER_FLOOR = 10 * RESOLUTION  # of the largest singular value: float64 cannot tell it from nothing
+NULL_MARGIN = 10  # a value within this many of its own errors of zero is zero
+LARGEST_NULL = 1e-13  # of the largest value, however large the solver's error bound is
+SUBTRACTABLE = 1e-9  # a smaller share of the total has too few digits left after subtracting
+EXACT_HEAD = 4e-15  # residuals, relative to the largest value, of directions fit to be deflated
+DEFLATION_MARGIN = 100
+BURIED = 1e-12  # of the largest value: a smaller one may be a column in very small units
+
+
+def converged(spectrum: Spectrum, contract: Contract) -> bool:
+    return not len(spectrum.values) or bool(contract.holds(spectrum).all())
+
+
+def null_directions(spectrum: Spectrum, rounding: np.ndarray, backend: Backend) -> np.ndarray:
+    """Those whose value is explained by the solver's error and each column's storage rounding."""
+    values = spectrum.values
+    # An iteration that was cut short has a large error bound, but its values are still real.
+    solver_error = np.minimum(NULL_MARGIN * spectrum.errors, LARGEST_NULL * values[:1])
+    null = values <= solver_error + rounding.max(initial=0)
+    if null.any():
+        suspects = spectrum.vectors[backend.xp.asarray(np.flatnonzero(null))]
+        storage_error = to_host((suspects * suspects) @ backend.xp.asarray(rounding))
+        null[null] = values[null] <= solver_error[null] + storage_error
+    return null
+
+
+def left_over(
+    spectrum: Spectrum, count: int, null: np.ndarray, total: float, rounding: np.ndarray
+) -> float:
+    """The sum of squares outside the first `count` axes, or 0 if rounding explains it."""
+    values = spectrum.values
+    if len(values) == len(rounding) or null[-1:].any():
+        unfound = 0.0
+    else:
+        unfound = total - values.sum() if spectrum.rest is None else spectrum.rest
+    rest = max(unfound, 0.0) + values[count:][~null[count:]].sum()
+    floor = SOLVER_FLOOR**2 * total
+    if rest > floor + rounding.sum():
+        return rest
+    outside = 1 - to_host((spectrum.vectors[:count] ** 2).sum(axis=0))
+    return rest if rest > floor + outside.clip(0) @ rounding else 0.0
+
+
+def nothing_is_left(spectrum: Spectrum, total: float, rank: int) -> bool:
+    return len(spectrum.values) >= rank or spectrum.values[-1] <= SOLVER_FLOOR**2 * total
+
+
+def rest_would_cancel(spectrum: Spectrum, total: float) -> bool:
+    return total - spectrum.values.sum() <= SUBTRACTABLE * total
+
+
+def deflatable(spectrum: Spectrum, contract: Contract, top: float) -> int:
+    """How many leading pairs to deflate, so as to resolve the others. 0 if that is of no use."""
+    resolved = contract.resolves(spectrum, top)
+    if spectrum.exhausted or resolved.all():
+        return 0
+    # An error e in a deflated direction of value v leaves e / sqrt(v) behind, and e is about
+    # 1e-15 of the first value. To keep that under the floor, each round goes only so far down.
+    shares = spectrum.values / top
+    return int(np.argmin(resolved & (shares >= shares[0] ** 2 / DEFLATION_MARGIN)))
+
+
+def exact_enough_to_deflate(spectrum: Spectrum, count: int) -> bool:
+    return spectrum.residuals[:count].max() <= EXACT_HEAD * spectrum.values[0]
+
+
+def may_hide_a_column(spectrum: Spectrum, squares: np.ndarray) -> bool:
+    """Whether a kept component may be a column in units too small for a covariance matrix."""
+    values = spectrum.values
+    return values[-1] <= BURIED * values[0] and squares.max() > GRADED**2 * squares.min()

@@ -1,0 +1,88 @@
+"""The cost model: seconds that a primitive takes, from its arithmetic and the bytes it reads.
+
+Rates are fixed, not measured at run time, so the same call always takes the same route.
+"""
+
+from typing import NamedTuple
+
+SUBSET_SLOPE = 3.5  # the cost of each further eigenvector, which is the whole at about a fifth
+FINISH_BYTES = 100  # moved for each entry of X'X, in clearing, mirroring and centring it
+SPARSE_OVERHEAD = 12  # for each stored value, in products: short rows are mostly overhead
+REGISTER_BYTES = 64
+
+
+class EighSpeed(NamedTuple):
+    """Seconds for each size, size ** 2 and size ** 3 of a whole eigendecomposition."""
+
+    linear: float
+    square: float
+    cube: float
+    one_pair: float  # the share of that time which a single eigenpair takes
+
+    def seconds(self, size: int, count: int) -> float:
+        share = min(1, self.one_pair + SUBSET_SLOPE * count / size)
+        return share * size * (self.linear + size * (self.square + size * self.cube))
+
+
+HOST_EIGH = EighSpeed(linear=2e-6, square=3e-8, cube=5e-11, one_pair=0.35)
+
+
+class Speeds(NamedTuple):
+    """Rates of a backend, all its threads together."""
+
+    products: dict[int, float]  # multiply-adds a second in X'X, by bytes of an operand
+    thin_products: dict[int, float]  # the same with a few vectors, as in X'(XV)
+    read: float  # bytes a second, centring included
+    sparse_pairs: float | None  # products a second in a sparse X'X; None if slabs are made dense
+    sparse_products: float  # multiply-adds a second in a sparse X'(XV)
+    eigh: EighSpeed
+    latency: float  # seconds of overhead in one step of an iteration
+
+
+class Costs(NamedTuple):
+    """What it costs a backend to work with a matrix X, where eigenvectors of X'X are wanted."""
+
+    speeds: Speeds
+    rows: int
+    columns: int
+    stored_bytes: int  # of one value
+    product_bytes: int  # of one operand
+    density: float | None = None  # None for a dense matrix
+    fetch: float = 0.0  # seconds to bring it from a file or over a bus, every pass
+
+    @classmethod
+    def of_covariance(cls, speeds: Speeds, size: int) -> "Costs":
+        """For X'X once it is written out. A product with it is that of an X half as tall."""
+        return cls(speeds, rows=size // 2 + 1, columns=size, stored_bytes=8, product_bytes=8)
+
+    @property
+    def T(self) -> "Costs":
+        return self._replace(rows=self.columns, columns=self.rows)
+
+    @property
+    def values(self) -> float:
+        """How many are stored."""
+        return self.rows * self.columns * (1 if self.density is None else self.density)
+
+    def read(self) -> float:
+        """One pass. Values under 4 bytes are widened, which takes as long as reading 4."""
+        return self.fetch + self.values * max(self.stored_bytes, 4) / self.speeds.read
+
+    def covariance(self) -> float:
+        """Writing out X'X."""
+        finish = FINISH_BYTES * self.columns**2 / self.speeds.read
+        if self.density is not None and self.speeds.sparse_pairs:
+            pairs = self.values * (self.values / self.rows / 2 + SPARSE_OVERHEAD)
+            return finish + self.read() + pairs / self.speeds.sparse_pairs
+        rate = self.speeds.products[1 if self.stored_bytes == 1 else self.product_bytes]
+        return finish + self._replace(density=None).read() + self.rows * self.columns**2 / 2 / rate
+
+    def product(self, width: int) -> float:
+        """X'(XV) for `width` vectors, as one step of an iteration."""
+        if self.density is None:
+            # A vector register costs the same, however few of its lanes are in use.
+            lanes = max(width, REGISTER_BYTES // self.product_bytes)
+            arithmetic = 2 * self.values * lanes / self.speeds.thin_products[self.product_bytes]
+        else:
+            arithmetic = 2 * self.values * width / self.speeds.sparse_products
+        return self.speeds.latency + self.read() + arithmetic

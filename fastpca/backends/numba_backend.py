@@ -1,0 +1,79 @@
+"""The Numba backend: threaded SIMD kernels."""
+
+from contextlib import AbstractContextManager
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from fastpca_kernels.centred import Centred
+from fastpca_kernels.cpu import dense, sparse
+from fastpca_kernels.cpu.simd import VECTOR_BYTES
+
+from .blas import blas_threads
+from .costs import HOST_EIGH, Speeds
+from .numpy_backend import THREADED_LAPACK, Backend
+
+
+class NumbaBackend(Backend):
+    name = "numba"
+    shifts_for_free = True
+
+    @property
+    def speeds(self) -> Speeds:
+        cores = self.n_threads
+        float32 = 1.6e9 * VECTOR_BYTES * cores
+        products = {1: 2 * float32, 4: float32, 8: float32 / 2}
+        return Speeds(
+            products=products,
+            thin_products=products,
+            read=min(8e9 * cores, 2e11),
+            sparse_pairs=1.8e9 * cores,
+            sparse_products=1e10 * cores,
+            eigh=HOST_EIGH,
+            latency=2.5e-4,
+        )
+
+    def product_dtypes(self, sparse: bool) -> tuple[type, ...]:
+        return (np.float64,) if sparse else (np.float32, np.float64)
+
+    def active(self, device: Any = None, side: int = 0) -> AbstractContextManager[Any]:
+        return self.interleaved() if side < THREADED_LAPACK else super().active()
+
+    def interleaved(self) -> AbstractContextManager[None]:
+        return blas_threads(1)
+
+    def moments(self, z: Centred) -> np.ndarray:
+        if z.sparse:
+            return sparse.moments(z, self.n_threads)
+        _, moments = dense.scatter(z, self.n_threads, product=False)
+        return moments
+
+    def scatter(self, z: Centred) -> tuple[np.ndarray, np.ndarray]:
+        if z.sparse and z.transposed:
+            z = Centred.plain(self.explicit(z).tocsr(), np.float64)
+        kernels = sparse if z.sparse else dense
+        matrix, (sums, squares) = kernels.scatter(z, self.n_threads)
+        return matrix, np.array([sums, squares, np.zeros(len(sums))])
+
+    def project(
+        self, z: Centred, v: np.ndarray, offset: np.ndarray, dtype: DTypeLike
+    ) -> np.ndarray:
+        if z.sparse and z.transposed:
+            return (sparse.back_project(z, v, self.n_threads) + offset).astype(dtype, copy=False)
+        out = np.empty((z.shape[0], v.shape[1]), dtype)
+        kernels = sparse if z.sparse else dense
+        kernels.project(z, v, offset, out, self.n_threads)
+        return out
+
+    def times(self, z: Centred, v: np.ndarray) -> np.ndarray:
+        if z.sparse and z.transposed:
+            scores = sparse.back_project(z, v, self.n_threads)
+            return self.project(z.T, scores, np.zeros(v.shape[1]), np.float64)
+        kernels = sparse if z.sparse else dense
+        return kernels.times(z, v, self.n_threads)
+
+    def matmul(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        if a.size * b.shape[1] < dense.TASK_PRODUCTS:
+            return a @ b
+        return self.project(Centred.plain(a, np.float64), b, np.zeros(b.shape[1]), np.float64)

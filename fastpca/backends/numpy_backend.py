@@ -1,0 +1,254 @@
+"""The block primitives in plain NumPy. Other backends override only those they do faster."""
+
+from collections.abc import Iterable
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from fastpca_kernels.centred import Centred
+
+from .._utils.spans import spans
+from ..blocks import Array, Block, Namespace, to_host
+from .blas import blas_threads
+from .costs import HOST_EIGH, Speeds
+from .host import host_memory
+
+SLAB_BYTES = 1 << 20  # a centred slab stays in cache while it is multiplied
+SLAB_ROWS = 64  # at least, or BLAS runs far below its rate
+SCATTER_ROWS = 1024  # enough that adding a slab's product to the total costs little
+LONG_ROW = 8192  # NumPy's buffer: shorter rows are copied through it
+UNCOUNTED_BYTES = 64 << 20  # any machine has this much, so it is not asked
+THREADED_LAPACK = 1000  # smaller matrices gain less from BLAS threads than their spinning costs
+SUBSET_SIZE = 40  # a smaller matrix is diagonalised whole
+SUBSET_SHARE = 6  # and past a sixth of the pairs, divide and conquer wins
+DSYEVR_WORK = 70  # for each row: enough for its blocked reduction
+
+
+class Backend:
+    """Primitives on a `Centred` block. Results are float64 unless a dtype is asked for."""
+
+    name = "numpy"
+    streams = False  # whether host data crosses a bus in every pass
+    shifts_for_free = False  # as it reads, without a copy
+
+    def __init__(self, n_threads: int, memory_limit: int | None) -> None:
+        self.n_threads = n_threads
+        self.memory_limit = memory_limit
+
+    # What it has
+
+    @property
+    def xp(self) -> Namespace:
+        return np
+
+    @property
+    def speeds(self) -> Speeds:
+        return Speeds(
+            products=dict.fromkeys((1, 4, 8), 3e10 * self.n_threads),
+            thin_products=dict.fromkeys((4, 8), 1e10 * self.n_threads),
+            read=4e9,
+            sparse_pairs=1e8,
+            sparse_products=2e9,
+            eigh=HOST_EIGH,
+            latency=2e-4,
+        )
+
+    def product_dtypes(self, sparse: bool) -> tuple[type, ...]:
+        """float64, and the narrower types that it multiplies in faster."""
+        return (np.float64,)
+
+    @property
+    def memory(self) -> int:
+        """Bytes that a method may work in."""
+        return self.memory_limit or host_memory()
+
+    def has_room(self, size: float) -> bool:
+        """Whether a method may use this many bytes."""
+        if self.memory_limit is None and size < UNCOUNTED_BYTES:
+            return True
+        return size <= self.memory
+
+    @property
+    def slab_bytes(self) -> int:
+        return SLAB_BYTES
+
+    def slab_rows(self, width: int) -> int:
+        """How many rows of float64 to work on at a time."""
+        return max(1, self.slab_bytes // (8 * max(1, width)))
+
+    # Where work runs
+
+    def active(self, device: Any = None, side: int = 0) -> AbstractContextManager[Any]:
+        """The context of a job, given the device that holds its data and its smaller dimension."""
+        return blas_threads(self.n_threads)
+
+    def interleaved(self) -> AbstractContextManager[None]:
+        """The context for a loop that alternates this backend's products with small LAPACK calls.
+
+        A backend with threads of its own keeps BLAS's from spinning on their cores.
+        """
+        return nullcontext()
+
+    def reach(self, block: Block) -> Block:
+        """The block, where this backend can read it once."""
+        return block.on_host()
+
+    def place(self, block: Block) -> Block:
+        """The block, where this backend reads it fastest."""
+        return block.on_host()
+
+    def holding(self, array: Array) -> "Backend":
+        """The backend to go on with an array. `scatter` may have left a small one on the host."""
+        return self
+
+    # Primitives on blocks
+
+    def explicit(self, z: Centred, dtype: DTypeLike = np.float64) -> Any:
+        """z written out. It may stay sparse if it is sparse."""
+        if z.sparse:
+            values = z.x.astype(np.float64)
+            values.data = (values.data - z.shift[values.indices]) * z.scale[values.indices]
+            if z.roots is not None:
+                values.data *= np.repeat(z.roots, np.diff(values.indptr))
+        else:
+            values = _shifted(z.x, z.shift)
+            if np.count_nonzero(z.scale != 1):
+                values *= z.scale
+            if z.roots is not None:
+                values *= z.roots[:, None]
+        return (values.T if z.transposed else values).astype(dtype, copy=False)
+
+    def densified(self, z: Centred) -> Array:
+        """z written out, with its zeros."""
+        values = self.explicit(z)
+        return values.toarray() if z.sparse else values
+
+    def slabs(
+        self, z: Centred, at_least: int = SLAB_ROWS, dtype: DTypeLike = np.float64
+    ) -> Iterable[tuple[slice, Any]]:
+        """z written out a few rows at a time. A slab may be the caller's memory: only read it."""
+        n, d = z.shape
+        if z.is_plain(dtype):
+            return [(slice(0, n), z.x)]
+        step = n if z.sparse else max(at_least, self.slab_rows(d))
+        if step >= n:
+            return [(slice(0, n), self.explicit(z, dtype))]
+        return ((span, self.explicit(z.rows(span), dtype)) for span in spans(n, step))
+
+    def moments(self, z: Centred) -> np.ndarray:
+        """Two rows on the host: each column's sum of z * roots, and of z ** 2."""
+        total = np.zeros((2, z.shape[1]))
+        sums, squares = total
+        for span, slab in self.slabs(z, at_least=1):
+            sums += _roots(z, span) @ slab
+            squares += np.ravel(slab.power(2).sum(axis=0)) if z.sparse else self.row_squares(slab.T)
+        return total
+
+    def scatter(self, z: Centred) -> tuple[Array, np.ndarray]:
+        """z.T @ z, and `moments(z)` with a third row: what rounding z added to its squares.
+
+        The squares are exact enough to show the error on the product's diagonal.
+        """
+        d = z.shape[1]
+        matrix = np.zeros((d, d))
+        sums = np.zeros(d)
+        for span, slab in self.slabs(z, at_least=min(2 * d, SCATTER_ROWS)):
+            matrix += (slab.T @ slab).toarray() if z.sparse else slab.T @ slab
+            sums += _roots(z, span) @ slab
+        return matrix, np.array([sums, matrix.diagonal(), np.zeros(d)])
+
+    def project(self, z: Centred, v: Array, offset: np.ndarray, dtype: DTypeLike) -> Array:
+        """z @ v + offset, on the side of the bus where z lives."""
+        out = np.empty((z.shape[0], v.shape[1]), dtype)
+        if z.sparse:
+            return np.add(self.explicit(z) @ v, offset, out=out, casting="same_kind")
+        v = v.astype(z.dtype, copy=False)
+        for span, slab in self.slabs(z, dtype=z.dtype):
+            np.matmul(slab, v, out[span], casting="same_kind")
+        if np.count_nonzero(offset):
+            out += offset.astype(dtype)
+        return out
+
+    def times(self, z: Centred, v: Array) -> Array:
+        """z.T @ (z @ v)."""
+        return sum(slab.T @ (slab @ v) for _, slab in self.slabs(z))  # type: ignore[return-value]
+
+    # Primitives on float64 matrices
+
+    def matmul(self, a: Array, b: Array) -> Array:
+        """a @ b, where a is large and b has few columns."""
+        return a @ b
+
+    def eigh(self, matrix: Array, count: int) -> tuple[np.ndarray, Array]:
+        """At least the `count` leading eigenvalues, on the host, and their vectors as rows."""
+        size = len(matrix)
+        if size > SUBSET_SIZE and count < size // SUBSET_SHARE:
+            pairs = _leading_eigenpairs(matrix, count)
+            if pairs is not None:
+                return pairs
+        values, vectors = np.linalg.eigh(matrix)
+        return values[::-1], vectors.T[::-1]
+
+    def row_squares(self, matrix: Array) -> Array:
+        return np.einsum("ij,ij->i", matrix, matrix)
+
+    def diagonal(self, matrix: Array) -> np.ndarray:
+        return to_host(matrix.diagonal())
+
+    def set_diagonal(self, matrix: Array, values: np.ndarray) -> None:
+        xp = self.holding(matrix).xp
+        indices = xp.arange(len(matrix))
+        matrix[indices, indices] = xp.asarray(values)
+
+    def subtract_outer(self, matrix: Array, left: Array, right: Array) -> None:
+        """matrix -= outer(left, right), with no temporary of its size."""
+        backend = self.holding(matrix)
+        left = backend.xp.asarray(left)
+        right = backend.xp.asarray(right)
+        for span in spans(len(matrix), backend.slab_rows(4 * len(right))):
+            matrix[span] -= left[span, None] * right
+
+    def rescale(self, matrix: Array, factors: np.ndarray) -> None:
+        """Multiply the rows and the columns of a square matrix by factors."""
+        if (factors != 1).any():
+            factors = self.holding(matrix).xp.asarray(factors)
+            matrix *= factors
+            matrix *= factors[:, None]
+
+
+HOST = Backend(n_threads=1, memory_limit=None)  # for small matrices that are on the host
+
+
+def _shifted(x: np.ndarray, shift: np.ndarray) -> np.ndarray:
+    """x - shift in float64. NumPy is slow along short rows, so it is given several as one."""
+    together = LONG_ROW // max(1, len(shift))
+    if together < 2 or len(x) < 4 * together or not x.flags.c_contiguous:
+        return np.subtract(x, shift, dtype=np.float64)
+    out = np.empty(x.shape)
+    most = len(x) - len(x) % together
+    repeated = shift[None].repeat(together, axis=0).ravel()
+    long_rows = (-1, len(repeated))
+    np.subtract(x[:most].reshape(long_rows), repeated, out[:most].reshape(long_rows))
+    np.subtract(x[most:], shift, out[most:])
+    return out
+
+
+def _roots(z: Centred, span: slice) -> np.ndarray:
+    return np.ones(span.stop - span.start) if z.roots is None or z.transposed else z.roots[span]
+
+
+def _leading_eigenpairs(matrix: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray] | None:
+    """None if LAPACK finds too few, as it may in a tight cluster."""
+    from scipy.linalg.lapack import dsyevr
+
+    size = len(matrix)
+    # SciPy has a BLAS of its own, whose threads would spin against NumPy's.
+    with blas_threads(1) if size < THREADED_LAPACK else nullcontext():
+        values, vectors, found, _, failed = dsyevr(
+            matrix.T, range="I", il=size - count + 1, iu=size, lwork=DSYEVR_WORK * size
+        )
+    if failed or found != count:
+        return None
+    return values[:count][::-1], vectors.T[::-1]

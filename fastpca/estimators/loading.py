@@ -1,0 +1,56 @@
+"""Opening a saved estimator."""
+
+import os
+from typing import TYPE_CHECKING, Literal, overload
+
+from ..model.archive import read_archive
+from ..model.record import from_record
+from ..planning.settings import PARAMETERS
+from .base import BasePCA
+
+if TYPE_CHECKING:
+    from .pca import PCA
+
+
+@overload
+def load(path: str | os.PathLike[str], *, scikit_learn: Literal[True] = True) -> "PCA": ...
+@overload
+def load(path: str | os.PathLike[str], *, scikit_learn: Literal[False]) -> BasePCA: ...
+def load(path: str | os.PathLike[str], *, scikit_learn: bool = True) -> BasePCA:
+    """Open an estimator that `save` wrote, in this version of fastpca or an earlier one.
+
+    Parameters
+    ----------
+    path : str or path
+    scikit_learn : bool
+        False gives a `BasePCA`, which applies the model without importing scikit-learn.
+
+    Returns
+    -------
+    estimator : PCA or IncrementalPCA
+        An `IncrementalPCA` can carry on with `partial_fit`.
+
+    Examples
+    --------
+    >>> from fastpca import PCA, load
+    >>> PCA(1, whiten=True).fit([[0, 0], [3, 4]]).save("model.pca")
+    >>> load("model.pca")
+    PCA(n_components=1, whiten=True)
+    """
+    record = read_archive(path)
+    learnt = from_record(record)
+    parameters = record["parameters"]
+    if scikit_learn:
+        from .incremental import IncrementalPCA
+        from .pca import PCA
+
+        estimator: BasePCA = (PCA if learnt.summary is None else IncrementalPCA)(**parameters)
+    elif learnt.model is None:
+        raise ValueError(
+            f"{path} holds an IncrementalPCA that has seen too few rows to be applied."
+        )
+    else:
+        estimator = BasePCA(**{name: parameters[name] for name in PARAMETERS})
+    estimator._set_columns(learnt.columns, record["names"])
+    estimator._restore(learnt)
+    return estimator

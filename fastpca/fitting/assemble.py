@@ -1,0 +1,109 @@
+"""From a solver's spectrum to a model: null directions, the count to keep, signs and units."""
+
+import numpy as np
+
+from .._utils.spans import spans
+from ..accuracy import Contract, Spectrum, verdicts
+from ..backends import Backend
+from ..blocks import Array, to_host
+from ..model import FitReport, Model
+from ..moments import Columns
+from ..planning import Settings
+from ..solvers import Request
+from ..solvers.basis import extend
+from .problem import Prepared
+from .selection import count_to_keep
+
+SIGNED_SLABS = 8  # of axes at a time, so that their absolute values are no copy of them all
+
+
+def assemble(
+    spectrum: Spectrum,
+    prepared: Prepared,
+    request: Request,
+    settings: Settings,
+    *,
+    solver: str,
+    backend: Backend,
+    passes: int,
+    notes: list[str],
+) -> Model:
+    _, columns, sample = prepared
+    values = spectrum.values
+    contract = Contract.of(sample.dtype, settings.tol)
+    holder = backend.holding(spectrum.vectors)
+    null = verdicts.null_directions(spectrum, sample.rounding, holder)
+    count = count_to_keep(values, int(np.count_nonzero(~null)), columns, sample, settings)
+
+    d = len(columns.mean)
+    left_out = min(sample.n or d, d) - count
+    noise = 0.0
+    if left_out > 0:
+        noise = verdicts.left_over(spectrum, count, null, columns.total, sample.rounding) / left_out
+
+    def deviation(squares: np.ndarray | float) -> np.ndarray:
+        return np.sqrt(squares / sample.divisor) * columns.magnitude
+
+    residuals = spectrum.residuals + spectrum.hidden
+    relative_residuals = np.divide(residuals, values, out=np.zeros(len(values)), where=~null)
+    report = FitReport(
+        solver=solver,
+        backend=backend.name,
+        passes=passes,
+        residuals=_with_length(relative_residuals, count, filler=0),
+        rank=int(np.count_nonzero(~null[:count])),
+        converged=verdicts.converged(spectrum, contract),
+        iterations=spectrum.iterations,
+        notes=notes,
+    )
+    axes = _completed(spectrum.vectors[:count], count, columns, holder, request)
+    return Model(
+        components=_signed(axes, holder, contract),
+        deviations=deviation(_with_length(values, count, filler=0)),
+        null=_with_length(null, count, filler=True),
+        total_deviation=float(deviation(columns.total)),
+        noise_deviation=float(deviation(noise)),
+        mean=columns.mean,
+        scale=columns.scale,
+        column_deviations=deviation(columns.squares),
+        n_samples=sample.weight,
+        ddof=settings.ddof,
+        report=report,
+    )
+
+
+def _with_length(found: np.ndarray, length: int, filler: float) -> np.ndarray:
+    if len(found) >= length:
+        return found[:length]
+    return np.pad(found, (0, length - len(found)), constant_values=filler)
+
+
+def _completed(
+    vectors: Array, count: int, columns: Columns, backend: Backend, request: Request
+) -> Array:
+    """Axes on all columns, made up to `count` with constant columns and then any null direction."""
+    found = columns.expand(vectors, backend)
+    lacking = count - len(vectors)
+    if not lacking:
+        return found
+    xp = backend.xp
+    d = len(columns.mean)
+    constant = np.delete(np.arange(d), columns.varying)[:lacking]
+    along_constant = np.zeros((len(constant), d))
+    along_constant[np.arange(len(constant)), constant] = 1
+    start = request.random(xp, lacking - len(constant), vectors.shape[1])
+    others, _ = extend(backend, vectors, start, request)
+    return xp.concatenate([found, xp.asarray(along_constant), columns.expand(others, backend)])
+
+
+def _signed(axes: Array, backend: Backend, contract: Contract) -> np.ndarray:
+    """The axes on the host, each with its largest entry positive. Near-ties go to the first."""
+    xp = backend.xp
+    out = np.empty(axes.shape, contract.dtype)
+    for span in spans(len(axes), SIGNED_SLABS * backend.slab_rows(axes.shape[1])):
+        part = xp.ascontiguousarray(axes[span])
+        sizes = abs(part)
+        nearly_largest = sizes >= (1 - contract.near_tie) * sizes.max(axis=1, keepdims=True)
+        leading = part[xp.arange(len(part)), nearly_largest.argmax(axis=1)]
+        out[span] = to_host(part * xp.sign(leading)[:, None])
+    return out

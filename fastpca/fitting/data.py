@@ -1,0 +1,87 @@
+"""The problems whose operator reads rows: the data's own, or a few that stand in for them."""
+
+import numpy as np
+
+from ..accuracy.storage import rounding_of_rows
+from ..backends import Backend
+from ..blocks import DenseBlock, result_dtype
+from ..moments import Columns, Moments, Summary, survey
+from ..operators import Data, Transposed
+from ..planning import Plan, Settings, plan
+from ..sources import InMemory, Source
+from .problem import Prepared, Problem, Sample
+
+
+class DataProblem(Problem):
+    """Rows that can be read again."""
+
+    def plan(self, source: Source, backend: Backend) -> Plan:
+        if source.rows is not None:
+            _require_rows(source.rows)
+        return plan(source, backend, self.settings)
+
+    def prepare(self, source: Source, backend: Backend, plan: Plan) -> Prepared:
+        moments = _survey(source, backend, plan, self.settings.center)
+        columns, sample = _describe(moments, source.dtype, self.settings.center, self.settings)
+        data = Data(source, backend, columns, moments, plan.ladder[0])
+        return Prepared(Transposed(data) if plan.transposed else data, columns, sample)
+
+
+class SummaryProblem(DataProblem):
+    """Rows that were reduced in one pass. Their factor has the same scatter, and is centred."""
+
+    def __init__(self, summary: Summary, settings: Settings) -> None:
+        assert summary.reduced is not None and not summary.waiting
+        moments = summary.reduced.moments
+        self.columns, self.sample = _describe(moments, summary.dtype, summary.center, settings)
+        settings.most_components(moments.rows, summary.columns)
+        rows = summary.reduced.rows()
+        lacking = max(2, min(moments.rows, summary.columns)) - len(rows)
+        rows = np.pad(rows, ((0, max(0, lacking)), (0, 0)))
+        super().__init__(InMemory(DenseBlock(rows)), settings)
+
+    def prepare(self, source: Source, backend: Backend, plan: Plan) -> Prepared:
+        moments = _survey(source, backend, plan, center=False)
+        already_centred = self.columns._replace(center=False, mean=np.zeros(source.columns))
+        data = Data(source, backend, already_centred, moments, plan.ladder[0])
+        return Prepared(Transposed(data) if plan.transposed else data, self.columns, self.sample)
+
+
+def _survey(source: Source, backend: Backend, plan: Plan, center: bool) -> Moments:
+    scatter = plan.solver.needs == "covariance" and not plan.transposed
+    return survey(source, backend, center, plan.ladder[0], scatter)
+
+
+def _describe(
+    moments: Moments, stored: np.dtype, center: bool, settings: Settings
+) -> tuple[Columns, Sample]:
+    _require_rows(moments.rows)
+    _require_weight(moments, settings.ddof)
+    columns = Columns.of(moments, center, settings.scale, settings.ddof)
+    divisor = moments.weight - settings.ddof
+    means = columns.mean * columns.multiplier
+    rounding = rounding_of_rows(
+        stored, columns.squares[columns.varying], means[columns.varying], divisor
+    )
+    sample = Sample(
+        dtype=result_dtype(stored),
+        rows=moments.rows,
+        weight=moments.weight,
+        divisor=divisor,
+        rounding=rounding,
+    )
+    return columns, sample
+
+
+def _require_rows(rows: int) -> None:
+    if rows < 2:
+        raise ValueError(f"PCA needs at least 2 rows, but got {rows} sample(s): n_samples={rows}.")
+
+
+def _require_weight(moments: Moments, ddof: float) -> None:
+    if moments.weight > ddof:
+        return
+    found = f"There are {moments.rows} rows"
+    if moments.weight != moments.rows:
+        found = f"The weights sum to {moments.weight or 'zero'}"
+    raise ValueError(f"{found}, which must exceed ddof={ddof}. For normalised weights use ddof=0.")

@@ -1,0 +1,65 @@
+"""Take the large eigenvalues out, to find what their rounding had hidden."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..accuracy import Contract, Spectrum, verdicts
+from ..accuracy.contract import RESOLUTION, allowance
+from ..operators import DataOperator, Operator
+from ..solvers import Request, Solver
+
+PROBES = 256  # they put a trace within 9%, and far closer where many directions share it
+PROBE_VARIANCE = 1 / 12  # of an entry from `Request.random`
+
+
+def resolve_small_values(
+    solver: Solver, operator: Operator, request: Request, contract: Contract, spectrum: Spectrum
+) -> Spectrum:
+    """Deflate the pairs that are resolved and solve for the others again, until all are."""
+    top = max(request.top, spectrum.values[0])
+    count = verdicts.deflatable(spectrum, contract, top)
+    if not count:
+        return spectrum
+    head = spectrum
+    if not verdicts.exact_enough_to_deflate(spectrum, count):
+        head = solver.solve(operator, replace(request, count=count, target_sum=None, tol=0.0))
+
+    target_sum = request.target_sum
+    if target_sum is not None:
+        target_sum -= spectrum.values[:count].sum()
+    request = replace(request, count=request.count - count, target_sum=target_sum, top=top)
+    xp = operator.backend.xp
+    head_vectors = xp.asarray(head.vectors[:count])
+    remainder = operator.deflated(head_vectors)
+    tail = solver.solve(remainder, request)
+    tail = resolve_small_values(solver, remainder, request, contract, tail)
+
+    values = np.concatenate([head.values[:count], tail.values])
+    tail_errors = np.maximum(tail.errors, allowance(tail.values, 0, RESOLUTION, top))
+    return Spectrum(
+        values=np.minimum.accumulate(values),  # a tie across the cut may round either way
+        vectors=xp.concatenate([head_vectors, remainder.to_parent(xp.asarray(tail.vectors))]),
+        residuals=np.concatenate([head.residuals[:count], tail.residuals]),
+        hidden=np.concatenate([head.hidden[:count], tail.hidden]),
+        errors=np.concatenate([head.errors[:count], tail_errors]),
+        iterations=spectrum.iterations + tail.iterations,
+        exhausted=head.exhausted or tail.exhausted,
+    )
+
+
+def with_rest(
+    operator: DataOperator, request: Request, spectrum: Spectrum, total: float
+) -> Spectrum:
+    """With what is left of the total, measured where subtracting would round it away."""
+    if verdicts.nothing_is_left(spectrum, total, operator.rank):
+        return spectrum._replace(rest=0.0)
+    if spectrum.rest is not None or not verdicts.rest_would_cancel(spectrum, total):
+        return spectrum
+    xp = operator.backend.xp
+    remainder = operator.deflated(xp.asarray(spectrum.vectors))
+    if remainder.size <= PROBES:
+        probes = xp.eye(remainder.size)
+    else:  # Hutchinson's estimate
+        probes = request.random(xp, PROBES, remainder.size) / (PROBE_VARIANCE * PROBES) ** 0.5
+    return spectrum._replace(rest=remainder.sum_of_squares(probes))

@@ -1,0 +1,121 @@
+"""The driver: plan, survey, solve, verify, escalate until the answer holds, and assemble."""
+
+import math
+from dataclasses import replace
+from functools import cache, partial
+
+import numpy as np
+
+from ..accuracy import Contract, Spectrum
+from ..accuracy.verdicts import may_hide_a_column
+from ..backends import Backend
+from ..model import Model
+from ..planning import Plan, Settings, dispatch
+from ..solvers import Request
+from ..sources import InMemory, Source
+from .assemble import assemble
+from .deflation import resolve_small_values, with_rest
+from .problem import Prepared, Problem
+
+
+def solve(problem: Problem) -> Model:
+    job = partial(_solve_on, problem)
+    model, notes = dispatch(job, problem.source, problem.settings, fitting=problem.is_data)
+    return model.with_report(notes=notes + model.report.notes) if notes else model
+
+
+def _solve_on(problem: Problem, source: Source, backend: Backend) -> Model:
+    settings = problem.settings
+    plan = problem.plan(source, backend)
+    if plan.loads:
+        source = InMemory(source.whole()).placed(backend)
+    notes = []
+    if problem.is_data and backend.streams and source.device is None:
+        notes.append("The data was streamed through the GPU in blocks, not held on it.")
+    prepared = problem.prepare(source, backend, plan)
+    contract = Contract.of(prepared.sample.dtype, settings.tol)
+    request = _request(prepared, plan, contract, settings)
+    earlier_passes = 0
+
+    spectrum = Spectrum.empty(backend.xp, len(prepared.columns.varying))
+    while request.count:
+        budgeted = replace(request, time_budget=plan.time_budget) if plan.fallback else request
+        spectrum = plan.solver.solve(prepared.operator, budgeted)
+        escalation = _escalate(plan, prepared, spectrum, contract)
+        if escalation is None:
+            spectrum = _finish(plan, prepared, request, spectrum, contract)
+            break
+        stronger, note = escalation
+        notes.append(note)
+        if stronger.ladder != plan.ladder:
+            earlier_passes += prepared.operator.passes
+            del prepared  # and with it the first covariance matrix
+            prepared = problem.prepare(source, backend, stronger)
+        plan = stronger
+
+    return assemble(
+        spectrum,
+        prepared,
+        request,
+        settings,
+        solver=plan.solver.name,
+        backend=backend,
+        passes=earlier_passes + prepared.operator.passes,
+        notes=notes,
+    )
+
+
+def _request(prepared: Prepared, plan: Plan, contract: Contract, settings: Settings) -> Request:
+    columns = prepared.columns
+    wanted = settings.most_components(prepared.sample.rows, len(columns.mean))
+    tol = contract.tol
+    if plan.solver.to_machine_precision and settings.tol is None:
+        tol = float(np.finfo(contract.dtype).eps)
+    fraction = settings.fraction
+    return Request(
+        count=min(wanted, prepared.operator.rank),
+        tol=tol,
+        rng=cache(settings.rng),
+        target_sum=None if fraction is None else fraction * columns.total,
+        max_iter=settings.max_iter,
+        oversamples=settings.n_oversamples,
+        power_iterations=None if settings.iterated_power == "auto" else settings.iterated_power,
+    )
+
+
+def _escalate(
+    plan: Plan, prepared: Prepared, spectrum: Spectrum, contract: Contract
+) -> tuple[Plan, str] | None:
+    """A stronger plan and the reason for it, or None if this one has done what can be done."""
+    operator, columns, _ = prepared
+    if spectrum.exhausted and plan.fallback:
+        note = f"{plan.solver.name} was converging slowly, so {plan.fallback.name} took over."
+        return plan._replace(solver=plan.fallback, fallback=None, time_budget=math.inf), note
+
+    precision = operator.precision
+    higher = plan.ladder[plan.ladder.index(precision) + 1 :]
+    can_climb = higher and not spectrum.exhausted
+    if can_climb and not precision.sufficed(spectrum, contract, columns.total, operator.rank):
+        note = (
+            f"{precision.name} products were too coarse, so they were redone in {higher[0].name}."
+        )
+        return plan._replace(ladder=higher), note
+
+    last = plan.last_resort
+    if last is None or not may_hide_a_column(spectrum, columns.squares[columns.varying]):
+        return None
+    if not operator.backend.has_room(last.memory(operator.costs, len(spectrum.values))):
+        return None
+    note = "The columns' units differ too widely for a covariance matrix."
+    return plan._replace(solver=last, fallback=None, last_resort=None), note
+
+
+def _finish(
+    plan: Plan, prepared: Prepared, request: Request, spectrum: Spectrum, contract: Contract
+) -> Spectrum:
+    """With its small values resolved, its rest measured, and axes for its vectors."""
+    operator, columns, _ = prepared
+    if plan.solver.needs != "factor":
+        spectrum = resolve_small_values(plan.solver, operator, request, contract, spectrum)
+    spectrum = with_rest(operator, request, spectrum, columns.total)
+    return spectrum._replace(vectors=operator.axes(spectrum.vectors))

@@ -1,0 +1,81 @@
+"""Adding rows to a summary. Each function returns a new one, so a bad batch adds nothing."""
+
+from functools import partial
+
+import numpy as np
+
+from ..backends import Backend
+from ..blocks import Block, joined, result_dtype
+from ..moments import Reduced, Summary
+from ..planning import Settings, dispatch
+from ..sources import InMemory, Source
+
+BUFFER_BYTES = 32 << 20  # small batches wait until there is this much, and d rows, to reduce
+BUFFER_BATCHES = 1024  # or this many, since each is a few Python objects
+SCATTER_COPIES = 4  # d x d matrices held at once, in merging and solving
+FACTOR_COPIES = 8
+
+
+def empty_summary(source: Source, settings: Settings) -> Summary:
+    """For rows like the source's, or a MemoryError if it would not fit."""
+    backend = settings.open("numpy")
+    d = source.columns
+    copies = SCATTER_COPIES if source.result_dtype == np.float32 else FACTOR_COPIES
+    size = copies * 8 * d * d
+    if not backend.has_room(size):
+        raise MemoryError(
+            f"Reading {d:,} columns in one pass needs about {size / 1e6:,.0f} MB, and "
+            f"{backend.memory / 1e6:,.0f} MB may be used. PCA(n_components).fit does without a "
+            "d x d matrix if it can read the data again: give it an array, "
+            "fastpca.open_data(path), or a function that returns the iterator."
+        )
+    return Summary(columns=d, dtype=source.dtype, center=settings.center)
+
+
+def with_batch(summary: Summary, source: Source, settings: Settings) -> Summary:
+    """A small batch on the host is only checked and kept. Any other source is reduced now."""
+    is_on_host = source.resident and source.device is None
+    if not is_on_host or (source.rows or 0) * source.row_bytes >= BUFFER_BYTES:
+        return _with_reduced(summary, source, settings)
+    block = source.whole()
+    block.require_finite()
+    summary = summary.with_waiting(block.copied())
+    limit = min(BUFFER_BYTES, settings.open("numpy").memory_limit or BUFFER_BYTES)
+    is_full = summary.waiting_rows * source.row_bytes >= limit
+    if (
+        is_full or len(summary.waiting) >= BUFFER_BATCHES
+    ) and summary.waiting_rows >= summary.columns:
+        return flushed(summary, settings)
+    return summary
+
+
+def summarise(source: Source, settings: Settings) -> Summary:
+    """Of a whole source, with nothing waiting."""
+    summary = empty_summary(source, settings)
+    if not source.one_pass:
+        return _with_reduced(summary, source, settings)
+
+    def add(block: Block) -> None:
+        nonlocal summary
+        summary = with_batch(summary, InMemory(block), settings)
+
+    source.fold(add, lambda *_: None)
+    return flushed(summary, settings)
+
+
+def flushed(summary: Summary, settings: Settings) -> Summary:
+    """With its waiting batches reduced."""
+    if not summary.waiting:
+        return summary
+    return _with_reduced(summary.without_waiting(), InMemory(joined(summary.waiting)), settings)
+
+
+def _with_reduced(summary: Summary, source: Source, settings: Settings) -> Summary:
+    squared = result_dtype(summary.dtype) == np.float32
+
+    def reduce(source: Source, backend: Backend) -> Reduced:
+        of_block = partial(Reduced.of, backend=backend, center=summary.center, squared=squared)
+        return source.fold(of_block, Reduced.merged)
+
+    reduced, _ = dispatch(reduce, source, settings)
+    return summary.with_reduced(reduced)

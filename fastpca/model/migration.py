@@ -1,0 +1,53 @@
+"""What earlier versions stored, as today's.
+
+A pickle from 0.1.0 names that version's own classes. Their attributes are the fields of a record
+of version 1. `Model`, `FitReport` and `Moments` must stay importable from their packages for it,
+and the classes whose modules are gone get stand-ins here.
+"""
+
+import sys
+from collections import namedtuple
+from dataclasses import replace
+from types import ModuleType
+from typing import Any
+
+from ..blocks import as_block
+from ..moments import Summary
+from .record import Learnt, Record, from_record
+
+
+class _Attributes:
+    """Takes whatever attributes a pickle gives it."""
+
+
+_Block = namedtuple("_Block", "values start roots label names position masked")
+_GONE: dict[str, dict[str, type]] = {
+    "fastpca.summary": {"Summary": _Attributes, "Reduced": _Attributes},
+    "fastpca.sources.source": {"Block": _Block},
+}
+for _name, _classes in _GONE.items():
+    vars(sys.modules.setdefault(_name, ModuleType(_name))).update(_classes)
+
+
+def take_from_old_pickle(state: dict[str, Any]) -> Learnt:
+    """Remove 0.1.0's private attributes from an estimator's state, and return what they held."""
+    state.pop("_mean", None)
+    model = state.pop("_model", None)
+    old = state.pop("_summary", None)
+    record: Record = {"version": 1}
+    if model is not None:
+        record["model"] = vars(model)
+        record["report"] = vars(model.report)
+    if old is None:
+        return from_record(record)
+    if old.reduced is not None:
+        record["moments"] = vars(old.reduced.moments)
+        record["summary"] = {
+            "dtype": old.dtype.name,
+            "center": old.center,
+            "factor": old.reduced.factor,
+        }
+    model, summary = from_record(record)
+    summary = summary or Summary(columns=old.columns, dtype=old.dtype, center=old.center)
+    waiting = [replace(as_block(block.values), roots=block.roots) for block in old.waiting]
+    return Learnt(model, summary.with_waiting(*waiting))

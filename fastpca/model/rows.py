@@ -1,0 +1,72 @@
+"""A block of rows, as `map_rows` hands it to a function."""
+
+import numpy as np
+
+from fastpca_kernels.centred import Centred
+
+from ..backends import Backend
+from ..blocks import Array, Block, DenseBlock, Namespace, result_dtype
+from .distances import scores_and_errors
+from .likelihood import log_likelihood
+from .model import Model
+from .projection import project, reconstruct
+
+
+class Rows:
+    """A block of the X that was given to `map_rows`, with its gaps filled as `missing` says.
+
+    Its methods run on the estimator's backend, and make no centred copy. Each takes a `Model`: the
+    estimator's `model_`, or one made from it.
+
+    Examples
+    --------
+    >>> from fastpca import PCA
+    >>> pca = PCA(1).fit([[0, 0], [1, 0], [2, 0]])
+    >>> pca.map_rows(lambda rows: abs(rows.scores(pca.model_)), [[-1, 5]], width=1)
+    array([[2.]])
+    """
+
+    def __init__(self, block: Block, backend: Backend) -> None:
+        self._block = block
+        self._backend = backend
+
+    def __len__(self) -> int:
+        return len(self._block)
+
+    @property
+    def xp(self) -> Namespace:
+        """NumPy or CuPy: the module of the arrays that the backend computes on."""
+        return self._backend.xp
+
+    @property
+    def dtype(self) -> np.dtype:
+        """Of results: float32 or float64."""
+        return result_dtype(self._block.dtype)
+
+    def values(self) -> Array:
+        """The rows themselves, dense and in float64."""
+        return self._backend.densified(Centred.plain(self._block.values, np.float64))
+
+    def scores(self, model: Model, whiten: bool = False) -> Array:
+        """As from `transform`. They are on the host if the rows are: `xp.asarray` moves them."""
+        return project(model, self._block, self._backend, whiten)
+
+    def reconstructed(self, model: Model, whiten: bool = False) -> Array:
+        """Where these rows are scores, the rows that they stand for."""
+        return reconstruct(model, self._block, self._backend, whiten)
+
+    def denoised(self, model: Model) -> Array:
+        """The rows with only the model's components."""
+        return reconstruct(model, DenseBlock(self.scores(model)), self._backend, whiten=False)
+
+    def scores_and_errors(self, model: Model) -> tuple[Array, Array]:
+        """The scores, and each row's squared distance from their span, in float64."""
+        return scores_and_errors(model, self._block, self._backend)
+
+    def log_likelihood(self, model: Model) -> Array:
+        """Of each row under probabilistic PCA, as a column."""
+        return log_likelihood(model, self._block, self._backend)
+
+    def row_squares(self, matrix: Array) -> Array:
+        """Each row's sum of squares, for any matrix of results."""
+        return self._backend.row_squares(self.xp.asarray(matrix))

@@ -1,0 +1,29 @@
+"""Cholesky factors of a scatter matrix. It is scaled first, so its columns' units do not matter."""
+
+import numpy as np
+
+RANK_TOL = 1e-15  # a pivot that is this share of its column's squares is rounding
+
+
+def cholesky_factor(scatter: np.ndarray) -> np.ndarray:
+    """R with R'R = scatter, by pivoted Cholesky, which stops at the rank."""
+    from scipy.linalg.lapack import dpstrf
+
+    scaled, norms = _scaled(scatter, scatter.diagonal())
+    factor, pivots, rank, _ = dpstrf(scaled.T, tol=RANK_TOL, overwrite_a=True)
+    return np.triu(factor[:rank]).take(np.argsort(pivots), axis=1) * norms
+
+
+def eigenvalues_exceed(least: float, scatter: np.ndarray, squares: np.ndarray) -> bool:
+    """Whether all do, once the columns are scaled by their squares. Empty ones do not count."""
+    from scipy.linalg.lapack import dpotrf
+
+    scaled, _ = _scaled(scatter, squares)
+    scaled.flat[:: len(scaled) + 1] += np.where(squares > 0, -least, 1)
+    _, failed = dpotrf(scaled.T, overwrite_a=True)
+    return not failed
+
+
+def _scaled(scatter: np.ndarray, squares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    norms = np.sqrt(np.where(squares > 0, squares, 1))
+    return scatter / norms / norms[:, None], norms

@@ -1,0 +1,83 @@
+"""Count, mean and scatter of rows, which can be merged in any order."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..backends import Backend
+from ..blocks import Array
+from .shift import units
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Moments:
+    """The mean is origin + offset: one float64 would round away a small spread about it.
+
+    Sums of products are of each value times its column's unit, which keeps them within range.
+    """
+
+    rows: int
+    weight: float
+    origin: np.ndarray
+    offset: np.ndarray
+    unit: np.ndarray
+    squares: np.ndarray  # about the mean
+    summed: np.ndarray  # the squares as they were accumulated, about each block's shift
+    error: np.ndarray  # see `accuracy.rounding.diagonal_errors`
+    shifted: np.ndarray  # columns that may be shifted: all, unless they have implicit zeros
+    scatter: Array | None
+
+    def gap(self, other: "Moments") -> np.ndarray:
+        """From this mean to the other."""
+        return (other.origin - self.origin) + (other.offset - self.offset)
+
+    def between(self, other: "Moments") -> np.ndarray:
+        """The row whose square is the scatter between the two means."""
+        share = self.weight / ((self.weight + other.weight) or 1)
+        return self.gap(other) * np.sqrt(share * other.weight)
+
+    def merged(self, other: "Moments", backend: Backend) -> "Moments":
+        """Those of both sets of rows, by Chan's update. It overwrites both scatter matrices."""
+        rows = self.rows + other.rows
+        if not (self.weight and other.weight):
+            return replace(self if self.weight else other, rows=rows)
+        gap = self.gap(other)
+        unit = units(np.maximum.reduce([abs(gap), self._spread(), other._spread()]))
+        first = self.in_units(unit, backend)
+        second = other.in_units(unit, backend)
+        between = self.between(other) * unit
+        weight = self.weight + other.weight
+        scatter = first.scatter
+        if scatter is not None and second.scatter is not None:
+            scatter += second.scatter
+            backend.subtract_outer(scatter, -between, between)
+        return Moments(
+            rows=rows,
+            weight=weight,
+            origin=self.origin,
+            offset=self.offset + other.weight / weight * gap,
+            unit=unit,
+            squares=first.squares + (second.squares + between**2),
+            summed=first.summed + (second.summed + between**2),
+            error=first.error + second.error,
+            shifted=self.shifted & other.shifted,
+            scatter=scatter,
+        )
+
+    def _spread(self) -> np.ndarray:
+        return np.sqrt(self.summed / self.weight) / self.unit
+
+    def in_units(self, unit: np.ndarray, backend: Backend) -> "Moments":
+        """The same in other units. It overwrites the scatter matrix."""
+        if not np.count_nonzero(unit != self.unit):
+            return self
+        ratio = np.divide(unit, self.unit, out=np.ones_like(unit), where=self.summed > 0)
+        if self.scatter is not None:
+            backend.rescale(self.scatter, ratio)
+        return replace(
+            self,
+            unit=unit,
+            squares=self.squares * ratio * ratio,  # one factor at a time, or it may overflow
+            summed=self.summed * ratio * ratio,
+            error=self.error * ratio * ratio,
+        )

@@ -1,0 +1,51 @@
+"""The state of a one-pass fit. It is immutable: adding rows gives a new one."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..blocks import Block, result_dtype
+from .reduced import Reduced
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Summary:
+    """The rows seen so far. Small batches wait, to be reduced together."""
+
+    columns: int
+    dtype: np.dtype  # of the first batch, which sets that of the results
+    center: bool
+    reduced: Reduced | None = None
+    waiting: tuple[Block, ...] = ()
+    waiting_rows: int = 0
+    waiting_weight: float = 0
+
+    @property
+    def weight(self) -> float:
+        return self.waiting_weight + (self.reduced.moments.weight if self.reduced else 0)
+
+    def with_waiting(self, *blocks: Block) -> "Summary":
+        return replace(
+            self,
+            waiting=self.waiting + blocks,
+            waiting_rows=self.waiting_rows + sum(len(block) for block in blocks),
+            waiting_weight=self.waiting_weight + sum(block.weight for block in blocks),
+        )
+
+    def without_waiting(self) -> "Summary":
+        return replace(self, waiting=(), waiting_rows=0, waiting_weight=0)
+
+    def with_reduced(self, reduced: Reduced) -> "Summary":
+        """It takes over the scatter matrix that it is given."""
+        if self.reduced is not None:
+            reduced = self.reduced.copied().merged(reduced)
+        return replace(self, reduced=reduced)
+
+    def merged(self, other: "Summary") -> "Summary":
+        """Of both sets of rows, with the narrower dtype."""
+        both = self.with_waiting(*other.waiting)
+        if other.reduced is not None:
+            both = both.with_reduced(other.reduced.copied())
+        if result_dtype(other.dtype).itemsize < result_dtype(self.dtype).itemsize:
+            both = replace(both, dtype=other.dtype)
+        return both

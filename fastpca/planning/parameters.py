@@ -1,0 +1,92 @@
+"""The values that each parameter accepts."""
+
+import math
+import re
+from collections.abc import Callable
+from numbers import Integral, Real
+from typing import Any, NamedTuple, get_args
+
+import numpy as np
+
+from .._utils.choices import BackendName, CountRule, Missing, Normalizer, SolverName
+
+SIZE = re.compile(r"(?P<number>\d+\.?\d*) *(?:(?P<prefix>[KMGT])(?P<binary>I?))?B?")
+POWERS = {None: 0, "K": 1, "M": 2, "G": 3, "T": 4}
+
+
+class InvalidParameterError(ValueError, TypeError):
+    """A parameter has an impossible type or value."""
+
+
+class Kind(NamedTuple):
+    """A kind of value, and how a message describes it."""
+
+    words: str
+    accepts: Callable[[Any], bool]
+
+
+def parse_bytes(value: Any) -> int | None:
+    """Bytes from a number or from text such as '2GB' or '512 MiB'. None if it is neither."""
+    if isinstance(value, str) and (size := SIZE.fullmatch(value.strip().upper())):
+        base = 1024 if size["binary"] else 1000
+        value = float(size["number"]) * base ** POWERS[size["prefix"]]
+    return int(value) if _is_amount(value) and value >= 1 else None
+
+
+def _is_amount(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool) and 0 <= float(value) < math.inf
+
+
+def _is_count(value: Any) -> bool:
+    return isinstance(value, Integral) and _is_amount(value)
+
+
+def _one_of(*words: str) -> Kind:
+    return Kind(
+        ", ".join(map(repr, words)), lambda value: isinstance(value, str) and value in words
+    )
+
+
+NONE = Kind("None", lambda value: value is None)
+AUTO = _one_of("auto")
+FLAG = Kind("True, False", lambda value: isinstance(value, bool | np.bool_))
+COUNT = Kind("an integer from 0 up", _is_count)
+POSITIVE = Kind("a positive integer", lambda value: _is_count(value) and value > 0)
+AMOUNT = Kind("a number from 0 up", _is_amount)
+FRACTION = Kind("a fraction between 0 and 1", lambda value: _is_amount(value) and 0 < value < 1)
+BYTES = Kind("a number of bytes, text such as '2GB'", lambda value: bool(parse_bytes(value)))
+GENERATOR = Kind(
+    "a RandomState, a Generator",
+    lambda value: isinstance(value, np.random.RandomState | np.random.Generator),
+)
+
+ACCEPTED = {
+    "n_components": (COUNT, FRACTION, _one_of(*get_args(CountRule)), NONE),
+    "whiten": (FLAG,),
+    "center": (FLAG,),
+    "scale": (FLAG,),
+    "ddof": (AMOUNT,),
+    "missing": (_one_of(*get_args(Missing)),),
+    "svd_solver": (_one_of(*get_args(SolverName)),),
+    "backend": (_one_of(*get_args(BackendName)),),
+    "tol": (AMOUNT, NONE),
+    "max_iter": (POSITIVE, NONE),
+    "random_state": (COUNT, GENERATOR, NONE),
+    "n_threads": (POSITIVE, NONE),
+    "memory_limit": (BYTES, NONE),
+    "progress": (FLAG, AUTO),
+    "copy": (FLAG,),
+    "iterated_power": (COUNT, AUTO),
+    "n_oversamples": (POSITIVE,),
+    "power_iteration_normalizer": (_one_of(*get_args(Normalizer)),),
+    "batch_size": (POSITIVE, NONE),
+}
+
+
+def check(name: str, value: Any) -> None:
+    for kind in ACCEPTED[name]:
+        if kind.accepts(value):
+            return
+    choices = ", ".join(kind.words for kind in ACCEPTED[name])
+    wanted = " or ".join(choices.rsplit(", ", maxsplit=1))
+    raise InvalidParameterError(f"The {name!r} parameter must be {wanted}. Got {value!r} instead.")

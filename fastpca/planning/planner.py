@@ -1,0 +1,132 @@
+"""Which method: a pure function of the job's shape, the solvers' specs and the cost model."""
+
+import math
+from typing import NamedTuple
+
+from ..accuracy import Precision, ladder
+from ..backends import Backend, Costs
+from ..solvers import COVARIANCE_EIGH, FULL, GRAM_EIGH, LANCZOS, SOLVERS, Solver
+from ..solvers.lanczos_costs import WORTH_TRYING, forecast
+from ..solvers.request import likely_count
+from ..sources import Source
+from .settings import Settings
+
+FEW_COLUMNS = 64  # nothing beats one pass over so few
+UNKNOWN_ROWS = 100  # for each column: a stream of unknown length is taken to be tall
+ANSWER_COPIES = 2  # of the axes in float64
+LOADED_COPIES = 2  # of data that is brought into memory: its blocks, and all of them joined
+WIDE_LOAD_SHARE = 1 / 4  # of the memory, that loading wide data may take
+REREAD_LOAD_SHARE = 1 / 8  # and that a file may take to be loaded instead of read many times
+PROBE_COUNT = 8  # for a variance fraction, the passes for so many pairs show whether few will do
+PROBE_MARGIN = 1.5
+
+
+class Plan(NamedTuple):
+    solver: Solver
+    ladder: tuple[Precision, ...]  # the precision to start with, and those above it
+    transposed: bool = False  # whether to work on the rows' side
+    seconds: float = 0.0  # modelled
+    fallback: Solver | None = None  # takes over if the solver runs out of its time budget
+    time_budget: float = math.inf
+    last_resort: Solver | None = None  # for columns whose units no covariance matrix can hold
+    loads: bool = False  # whether to bring all the rows into memory first
+
+
+class _Job(NamedTuple):
+    """A fit, as seen from the side of the matrix that it will work on."""
+
+    costs: Costs
+    pairs: int
+    transposed: bool
+    fixed_bytes: float  # whichever the solver
+
+    def seconds(self, solver: Solver) -> float:
+        return solver.seconds(self.costs, self.pairs)
+
+    def memory(self, solver: Solver) -> float:
+        return self.fixed_bytes + solver.memory(self.costs, self.pairs)
+
+
+def plan(source: Source, backend: Backend, settings: Settings) -> Plan:
+    """The method for a job, or a MemoryError if none fits."""
+    rungs = ladder(source.dtype, settings.tol, backend.product_dtypes(source.density is not None))
+    named = SOLVERS.get(settings.svd_solver)
+    job = _job(source, backend, settings, rungs[0], named)
+    if named is None:
+        chosen = _choose(job, backend, settings, rungs)
+    else:
+        _require_memory(job.memory(named), job, backend, settings)
+        chosen = Plan(named, rungs, job.transposed, job.seconds(named))
+    if source.resident:
+        return chosen
+    return chosen._replace(loads=job.transposed or _is_worth_loading(source, backend, chosen))
+
+
+def _job(
+    source: Source, backend: Backend, settings: Settings, precision: Precision, named: Solver | None
+) -> _Job:
+    rows = source.rows or UNKNOWN_ROWS * source.columns
+    costs = source.costs(backend, rows, precision.dtype)
+    count = settings.most_components(source.rows, source.columns)
+    count = likely_count(count) if settings.fraction else max(1, count)
+    answer_bytes = ANSWER_COPIES * 8 * count * source.columns
+    # Only a method that has all the rows at hand can work on their side of the matrix.
+    loaded_bytes = 0 if source.resident else LOADED_COPIES * rows * source.row_bytes
+    side = named.side if named else "smaller"
+    if side == "smaller" and rows < source.columns and _can_hold(source, backend, loaded_bytes):
+        side = "rows"
+    if side == "rows":
+        return _Job(costs.T, count, transposed=True, fixed_bytes=answer_bytes + loaded_bytes)
+    return _Job(costs, count, transposed=False, fixed_bytes=answer_bytes)
+
+
+def _can_hold(source: Source, backend: Backend, loaded_bytes: float) -> bool:
+    if source.resident:
+        return True
+    return not source.distributed and loaded_bytes < WIDE_LOAD_SHARE * backend.memory
+
+
+def _choose(job: _Job, backend: Backend, settings: Settings, rungs: tuple[Precision, ...]) -> Plan:
+    """The direct method, or Lanczos with the direct method to fall back on if that fits."""
+    direct = GRAM_EIGH if job.transposed else COVARIANCE_EIGH
+    last_resort = None if job.transposed else FULL
+    by_direct = Plan(direct, rungs, job.transposed, last_resort=last_resort)
+    if job.costs.columns <= FEW_COLUMNS:
+        return by_direct._replace(seconds=job.costs.covariance())
+    _require_memory(min(job.memory(direct), job.memory(LANCZOS)), job, backend, settings)
+    by_lanczos = by_direct._replace(solver=LANCZOS, seconds=job.seconds(LANCZOS))
+    if not backend.has_room(job.memory(direct)):
+        return by_lanczos
+    direct_seconds = job.seconds(direct)
+    lanczos_seconds = by_lanczos.seconds
+    if settings.fraction:
+        probing = PROBE_MARGIN * forecast(job.costs, PROBE_COUNT).seconds
+        lanczos_seconds = min(lanczos_seconds, probing)
+    if lanczos_seconds < WORTH_TRYING * direct_seconds and backend.has_room(job.memory(LANCZOS)):
+        return by_lanczos._replace(
+            seconds=lanczos_seconds, fallback=direct, time_budget=direct_seconds
+        )
+    return by_direct._replace(seconds=direct_seconds)
+
+
+def _is_worth_loading(source: Source, backend: Backend, chosen: Plan) -> bool:
+    """Whether it is a small file that would be read many times."""
+    if chosen.solver.needs != "products" or not source.paths or not source.rows:
+        return False
+    return source.rows * source.row_bytes < REREAD_LOAD_SHARE * backend.memory
+
+
+def _require_memory(size: float, job: _Job, backend: Backend, settings: Settings) -> None:
+    if backend.has_room(size):
+        return
+    changes = ["ask for fewer components"]
+    if settings.svd_solver != "auto":
+        changes.append("use svd_solver='auto'")
+    if backend.memory_limit is not None:
+        changes.append("raise memory_limit")
+    data = job.costs.T if job.transposed else job.costs
+    raise MemoryError(
+        f"n_components={settings.n_components!r} of a {data.rows:,} x {data.columns:,} matrix "
+        f"needs about {size / 1e6:,.0f} MB, and {backend.memory / 1e6:,.0f} MB may be used: "
+        f"{', or '.join(changes)}."
+    )

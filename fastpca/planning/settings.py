@@ -1,0 +1,83 @@
+"""The parameters of a fit, checked once."""
+
+from dataclasses import dataclass, fields
+from numbers import Integral
+from typing import TypeAlias
+
+import numpy as np
+
+from .._utils.choices import Auto, BackendName, CountRule, Missing, Normalizer, SolverName
+from ..backends import Backend, get_backend
+from ..backends.host import host_threads
+from .parameters import check, parse_bytes
+
+Seed: TypeAlias = int | np.random.RandomState | np.random.Generator | None
+
+
+@dataclass(kw_only=True)
+class Settings:
+    """`PCA` describes them."""
+
+    n_components: float | CountRule | None = None
+    whiten: bool = False
+    center: bool = True
+    scale: bool = False
+    ddof: float = 1
+    missing: Missing = "raise"
+    svd_solver: SolverName = "auto"
+    backend: BackendName = "auto"
+    tol: float | None = None
+    max_iter: int | None = None
+    random_state: Seed = None
+    n_threads: int | None = None
+    memory_limit: int | str | None = None
+    progress: bool | Auto = "auto"
+    copy: bool = True
+    iterated_power: int | Auto = "auto"
+    n_oversamples: int = 10
+    power_iteration_normalizer: Normalizer = "auto"
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            is_default = value is getattr(Settings, name)
+            if not is_default:
+                check(name, value)
+
+    @property
+    def count(self) -> int | None:
+        """`n_components`, if it is a number of them."""
+        return int(self.n_components) if isinstance(self.n_components, Integral) else None
+
+    @property
+    def fraction(self) -> float | None:
+        """`n_components`, if it is a share of the variance."""
+        wanted = self.n_components
+        return None if wanted is None or isinstance(wanted, Integral | str) else float(wanted)
+
+    def most_components(self, rows: int | None, columns: int) -> int:
+        """How many components to solve for, before a fraction or a rule keeps fewer."""
+        most = min(rows or columns, columns)
+        if self.n_components == "mle" and most < columns:
+            raise ValueError("n_components='mle' is only supported if n_samples >= n_features")
+        count = self.count
+        if count is None:
+            return most
+        if count > most:
+            raise ValueError(
+                f"n_components={count} must be between 0 and min(n_samples, n_features)={most}"
+            )
+        return count
+
+    def rng(self) -> np.random.Generator:
+        if isinstance(self.random_state, np.random.RandomState):
+            return np.random.default_rng(self.random_state.randint(2**31))
+        return np.random.default_rng(self.random_state or 0)
+
+    def open(self, backend: str, distributed: bool = False) -> Backend:
+        """The backend. Dask already runs a task on each core, so there it takes one thread."""
+        n_threads = self.n_threads or (1 if distributed else host_threads())
+        limit = None if self.memory_limit is None else parse_bytes(self.memory_limit)
+        return get_backend(backend, n_threads, limit)
+
+
+PARAMETERS = tuple(field.name for field in fields(Settings))

@@ -1,0 +1,59 @@
+"""The modelled time and memory of block Lanczos."""
+
+from typing import NamedTuple
+
+from ..backends import Costs
+
+WIDTHS = (8, 16, 32, 48, 64)  # of a block: whole vector registers
+WORTH_TRYING = 0.8  # Lanczos is tried if it should take this share of a direct method's time
+RITZ_STEPS = 2  # all the Rayleigh-Ritz steps of a run cost about twice the last
+
+
+class Forecast(NamedTuple):
+    seconds: float
+    width: int
+
+
+def capacity(count: int, width: int) -> int:
+    """Vectors in the basis before a restart: enough that a decaying spectrum needs none."""
+    return 3 * count + 12 * width
+
+
+def steps(count: int, width: int) -> float:
+    """Fitted to spectra that decay as 1 / i. Noise takes two to four times as many."""
+    blocks = count / width
+    return 4 + 3.5 * blocks**0.5 + 2.2 * blocks
+
+
+def step_seconds(costs: Costs, width: int, basis: int) -> float:
+    """One product with `width` vectors, and their orthogonalisation against a basis."""
+    # Two sweeps of two products. Reading the basis costs as much as 8 more vectors would.
+    orthogonalise = 4 * costs.columns * basis * (width + 8) / costs.speeds.thin_products[8]
+    return costs.product(width) + orthogonalise
+
+
+def ritz_seconds(costs: Costs, basis: int) -> float:
+    return costs.speeds.eigh.seconds(basis, basis)
+
+
+def forecast(costs: Costs, count: int) -> Forecast:
+    """For `count` eigenpairs of a spectrum that decays, with the best block width."""
+
+    def with_width(width: int) -> Forecast:
+        taken = steps(count, width)
+        basis = min(int(taken * width), costs.columns)
+        iterating = taken * step_seconds(costs, width, basis // 2)
+        return Forecast(iterating + RITZ_STEPS * ritz_seconds(costs, basis), width)
+
+    return min(map(with_width, WIDTHS))
+
+
+def seconds(costs: Costs, count: int) -> float:
+    """With the first pass, which finds the mean."""
+    return forecast(costs, count).seconds + costs.read()
+
+
+def memory(costs: Costs, count: int) -> float:
+    """The basis, and the vectors that a restart makes of it."""
+    basis = min(capacity(count, forecast(costs, count).width), costs.columns)
+    return 8 * costs.columns * (basis + 2 * count)

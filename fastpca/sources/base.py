@@ -1,0 +1,113 @@
+"""What the algorithms know of their input: blocks of rows, to fold or to map."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ..backends import Backend, Costs
+from ..blocks import Array, Block, result_dtype
+
+T = TypeVar("T")
+INDEX_BYTES = 4  # beside each stored value of a sparse matrix
+POINTER_BYTES = 8  # for each of its rows
+
+
+class Source(ABC):
+    """A matrix of real numbers that is read in blocks of rows, as `open_data` returns.
+
+    Attributes
+    ----------
+    shape : tuple
+        `(rows, columns)`. `rows` is None where only reading all of them would tell.
+    dtype : numpy.dtype
+        Of the values as they are stored.
+    names : list or None
+        Of the columns.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from fastpca import open_data
+    >>> np.save("x.npy", np.ones((100, 3), "float32"))
+    >>> open_data("x.npy")
+    <fastpca source: 100 x 3 float32, from x.npy>
+    """
+
+    rows: int | None
+    columns: int
+    dtype: np.dtype
+    density: float | None = None  # None if it is dense
+    device: Any = None  # the GPU that holds it
+    one_pass: bool = False
+    resident: bool = False  # whether all of it is in memory
+    distributed: bool = False  # whether other threads or machines compute on its blocks
+    names: Sequence[Hashable] | None = None
+    paths: Sequence[Path] = ()  # the files it reads
+    na: Sequence[str] = ()  # what it was told to read as missing
+    fetch_seconds: float = 0.0  # of a pass, before any arithmetic
+
+    @abstractmethod
+    def fold(self, function: Callable[[Block], T], merge: Callable[[T, T], T]) -> T:
+        """Apply function to every block, and merge the results, which merge may overwrite."""
+
+    @abstractmethod
+    def map(self, function: Callable[[Block], Array], width: int) -> Any:
+        """Stack function's `width` columns for every block, in the caller's kind of array."""
+
+    @abstractmethod
+    def fill(self, function: Callable[[Block], Array], out: Any) -> None:
+        """Write what `map` would return to out."""
+
+    @abstractmethod
+    def whole(self) -> Block:
+        """All the rows, in memory."""
+
+    def placed(self, backend: Backend) -> "Source":
+        """The same rows, where the backend reads them fastest."""
+        return self
+
+    def counted(self) -> "Source":
+        """The same rows, with each block's `position` known."""
+        return self
+
+    def arrays(self) -> list[Array]:
+        """The caller's memory that it reads, as far as that is known."""
+        return []
+
+    @property
+    def shape(self) -> tuple[int | None, int]:
+        return self.rows, self.columns
+
+    @property
+    def row_bytes(self) -> float:
+        if self.density is None:
+            return self.columns * self.dtype.itemsize
+        return self.columns * self.density * (self.dtype.itemsize + INDEX_BYTES) + POINTER_BYTES
+
+    @property
+    def result_dtype(self) -> np.dtype:
+        return result_dtype(self.dtype)
+
+    def costs(self, backend: Backend, rows: int, product_dtype: type) -> Costs:
+        return Costs(
+            speeds=backend.speeds,
+            rows=rows,
+            columns=self.columns,
+            stored_bytes=self.dtype.itemsize,
+            product_bytes=np.dtype(product_dtype).itemsize,
+            density=self.density,
+            fetch=self.fetch_seconds,
+        )
+
+    def __repr__(self) -> str:
+        rows = "?" if self.rows is None else f"{self.rows:,}"
+        facts = [f"{rows} x {self.columns:,} {self.dtype}"]
+        if self.density is not None:
+            facts.append(f"sparse ({self.density:.2%} full)")
+        if self.paths:
+            more = f" and {len(self.paths) - 1} more" if len(self.paths) > 1 else ""
+            facts.append(f"from {self.paths[0].name}{more}")
+        return f"<fastpca source: {', '.join(facts)}>"
