@@ -4,12 +4,14 @@ Rows are variables or observations, and columns are components. Tables of variab
 frames if the fit had column names, and tables of rows are if X is a data frame.
 """
 
-from .monitoring import Limits, control_limits, hotelling_t2, spe
+from .distances import Distances, hotelling_t2, spe, t2_and_spe
+from .interpretation import contributions, correlations, cos2, loadings, summary
+from .limits import Limits, control_limits
 from .parallel import ParallelAnalysis, parallel_analysis
 from .rotation import varimax
-from .tables import contributions, correlations, cos2, loadings, summary
 
 __all__ = [
+    "Distances",
     "Limits",
     "ParallelAnalysis",
     "contributions",
@@ -21,5 +23,6 @@ __all__ = [
     "parallel_analysis",
     "spe",
     "summary",
+    "t2_and_spe",
     "varimax",
 ]

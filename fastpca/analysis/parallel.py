@@ -1,15 +1,35 @@
 """Horn's parallel analysis: how many components stand out from noise."""
 
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from .. import BasePCA
+from .._utils.choices import BackendName, Missing
+from .._utils.matrices import Matrix
+
+Seed: TypeAlias = int | np.random.RandomState | np.random.Generator | None
+TIE = 1e-6  # a lone column ties with its own noise, and rounding must not settle that
 
 
 class ParallelAnalysis(NamedTuple):
-    """The count to keep, the data's variances, and those that noise reaches at each rank."""
+    """The result of `parallel_analysis`.
+
+    Attributes
+    ----------
+    n_components : int
+        The count to keep.
+    variances, thresholds : ndarray
+        At each rank, the data's variance and the one that noise reaches.
+
+    Examples
+    --------
+    >>> from fastpca import analysis
+    >>> result = analysis.parallel_analysis([[i, 2 * i] for i in range(20)])
+    >>> result.variances.round(6), result.variances > result.thresholds
+    (array([2., 0.]), array([ True, False]))
+    """
 
     n_components: int
     variances: np.ndarray
@@ -17,19 +37,21 @@ class ParallelAnalysis(NamedTuple):
 
 
 def parallel_analysis(
-    X: Any,
+    X: Matrix,
     *,
     scale: bool = True,
     n_draws: int = 100,
     quantile: float = 0.95,
-    random_state: Any = None,
-    missing: Any = "raise",
-    backend: Any = "auto",
+    random_state: Seed = None,
+    missing: Missing = "raise",
+    backend: BackendName = "auto",
 ) -> ParallelAnalysis:
     """Count the leading components with more variance than independent Gaussian columns give.
 
     Parameters
     ----------
+    X : matrix of shape (n_samples, n_features)
+        Anything that `fit` takes.
     scale : bool
         Analyse correlations, as Horn did. Otherwise the noise has X's column variances.
     n_draws : int
@@ -40,6 +62,19 @@ def parallel_analysis(
         None is a fixed seed.
     missing, backend : str
         Of the one fit to X.
+
+    Returns
+    -------
+    result : ParallelAnalysis
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from fastpca import analysis
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(200, 2)) @ rng.normal(size=(2, 10)) + rng.normal(size=(200, 10))
+    >>> analysis.parallel_analysis(X).n_components
+    2
     """
     if not isinstance(n_draws, Integral) or n_draws < 1:
         raise ValueError(f"n_draws must be a positive integer. Got {n_draws!r} instead.")
@@ -55,8 +90,7 @@ def parallel_analysis(
     draws = [_noise_variances(degrees, deviations, scale, rng) for _ in range(n_draws)]
     thresholds = np.quantile(draws, quantile, axis=0)
     variances = model.deviations[: len(thresholds)] ** 2
-    # A lone column ties with its own noise, and rounding must not settle that.
-    above = variances > thresholds * (1 + 1e-6)
+    above = variances > thresholds * (1 + TIE)
     return ParallelAnalysis(int(above.cumprod().sum()), variances, thresholds)
 
 

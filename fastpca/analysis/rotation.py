@@ -1,64 +1,112 @@
 """Kaiser's varimax rotation."""
 
 import warnings
-from typing import Any
 
 import numpy as np
 
-from .results import by_variable
-from .tables import loadings_of
+from .. import BasePCA
+from .._utils.caller import outside_level
+from .._utils.matrices import Matrix
+from .interpretation import loadings
+from .labels import variable_table
 
 MAX_SWEEPS = 2000
 TOLERANCE = 1e-9  # of the criterion's slope, relative to its size
+ROUNDING = 1e-7  # of a variable's deviation: about float32's epsilon
 
 
-def varimax(pca: Any, normalize: bool = True) -> Any:
+def varimax(pca: BasePCA, normalize: bool = True) -> Matrix:
     """The `loadings`, rotated so that each variable loads on few columns.
 
-    Columns are ordered by their sums of squares, and each one's largest entry is positive.
-    `normalize` is Kaiser's: every variable counts equally while the rotation is chosen, as in R.
+    Parameters
+    ----------
+    pca : fitted estimator
+    normalize : bool
+        Kaiser's normalisation: every variable counts equally in choosing the rotation, as in R.
+
+    Returns
+    -------
+    table : array or frame of shape (n_features, n_components)
+        Columns are ordered by their sums of squares, and each one's largest entry is positive.
+
+    Examples
+    --------
+    >>> from fastpca import PCA, analysis
+    >>> pca = PCA(2).fit_covariance([[1, 0.9, 0.2], [0.9, 1, 0.2], [0.2, 0.2, 1]])
+    >>> analysis.varimax(pca).round(2)
+    array([[0.97, 0.1 ],
+           [0.97, 0.1 ],
+           [0.1 , 0.99]])
     """
     model = pca.model_
-    unit = model.total_deviation or 1.0
-    out = loadings_of(model) / unit
+    unit = model.total_deviation or 1.0  # in which fourth powers stay in range
+    table = loadings(model) / unit
     varying = model.column_deviations > 0
-    kept = out[varying][:, ~model.null]
-    if kept.size:
-        norms = np.linalg.norm(kept, axis=1, keepdims=True)
-        # A variable that the components miss has only rounding to normalise.
-        missed = norms <= 1e-7 * model.column_deviations[varying, None] / unit
-        norms = np.where(missed | (not normalize), 1, norms)
-        kept = _rotated((kept / norms).T.copy()).T * norms
-        kept = kept[:, np.argsort(-np.sum(kept**2, axis=0), kind="stable")]
-        kept *= np.sign(kept[abs(kept).argmax(axis=0), np.arange(kept.shape[1])])
-        out[np.ix_(varying, ~model.null)] = kept
-    return by_variable(pca, out * unit, "RC")
+    turned = np.ix_(varying, ~model.null)
+    if table[turned].size:
+        divisors = np.ones((np.count_nonzero(varying), 1))
+        if normalize:
+            divisors = _kaiser_divisors(table[turned], model.column_deviations[varying] / unit)
+        table[turned] = _ordered(_rotated(table[turned] / divisors) * divisors)
+    return variable_table(pca, table * unit, prefix="RC")
 
 
-def _rotated(factors: np.ndarray) -> np.ndarray:
-    """Turn pairs of rows by their best angle until none moves.
+def _kaiser_divisors(table: np.ndarray, deviations: np.ndarray) -> np.ndarray:
+    """Each row's norm, as a column; or 1 for a variable whose loadings are only rounding."""
+    norms = np.linalg.norm(table, axis=1)
+    return np.where(norms > ROUNDING * deviations, norms, 1)[:, None]
+
+
+def _ordered(table: np.ndarray) -> np.ndarray:
+    """The columns by falling sum of squares, each with its largest entry positive."""
+    table = table[:, np.argsort(-np.sum(table**2, axis=0), kind="stable")]
+    largest = table[abs(table).argmax(axis=0), np.arange(table.shape[1])]
+    return table * np.sign(largest)
+
+
+def _rotated(table: np.ndarray) -> np.ndarray:
+    """Turn pairs of columns by their best angle until none moves.
 
     Unlike the usual SVD iteration, this leaves a symmetric start that is the criterion's minimum.
     """
-    k, d = factors.shape
-    least = TOLERANCE * np.sum(np.sum(factors**2, axis=0) ** 2) / k
+    factors = table.T.copy()
+    least_gain = TOLERANCE * np.sum(np.sum(factors**2, axis=0) ** 2) / len(factors)
+    rounds = _disjoint_pairs(len(factors))
     for _ in range(MAX_SWEEPS):
-        moved = False
-        for total in range(k):  # the pairs whose indices sum to this, modulo k, share no row
-            left = np.flatnonzero(np.arange(k) < (total - np.arange(k)) % k)
-            right = (total - left) % k
-            planes = factors[left] + 1j * factors[right]
-            squares = planes * planes
-            pull = np.einsum("ij,ij->i", squares, squares) - squares.sum(axis=1) ** 2 / d
-            turning = abs(pull - abs(pull)) > least
-            planes *= np.exp(-0.25j * np.angle(pull) * turning)[:, None]
-            factors[left], factors[right] = planes.real, planes.imag
-            moved |= bool(turning.any())
-        if not moved:
-            return factors
+        moved = [_turn(factors, left, right, least_gain) for left, right in rounds]
+        if not any(moved):
+            return factors.T
     warnings.warn(
         f"varimax had not settled after {MAX_SWEEPS} sweeps. Keep fewer components.",
         RuntimeWarning,
-        stacklevel=3,
+        stacklevel=outside_level(),
     )
-    return factors
+    return factors.T
+
+
+def _disjoint_pairs(k: int) -> list[tuple[np.ndarray, np.ndarray]]:
+    """All pairs of k indices, grouped by their sum modulo k, so that no group repeats an index."""
+    indices = np.arange(k)
+    rounds = []
+    for total in range(k):
+        partners = (total - indices) % k
+        is_first = indices < partners
+        rounds.append((indices[is_first], partners[is_first]))
+    return rounds
+
+
+def _turn(factors: np.ndarray, left: np.ndarray, right: np.ndarray, least_gain: float) -> bool:
+    """Rotate each pair of rows in place by its best angle, and say whether any moved.
+
+    Written as complex numbers, a pair's criterion is the real part of the variance of their
+    squares, and a rotation turns that variance four times as far.
+    """
+    planes = factors[left] + 1j * factors[right]
+    squares = planes * planes
+    spread = np.einsum("ij,ij->i", squares, squares) - squares.sum(axis=1) ** 2 / factors.shape[1]
+    gains = abs(spread - abs(spread)) > least_gain
+    angles = np.where(gains, -np.angle(spread) / 4, 0)
+    planes *= np.exp(1j * angles)[:, None]
+    factors[left] = planes.real
+    factors[right] = planes.imag
+    return bool(gains.any())

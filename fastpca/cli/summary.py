@@ -24,9 +24,9 @@ def variable_names(pca: BasePCA) -> list[str]:
 
 
 def loadings(pca: BasePCA) -> np.ndarray:
-    from ..analysis.tables import loadings_of  # the public function would import pandas
+    from .. import analysis
 
-    return loadings_of(pca.model_)
+    return analysis.loadings(pca.model_)
 
 
 def reading(data: Dataset) -> list[str]:

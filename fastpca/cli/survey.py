@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import BasePCA
-from ..analysis.monitoring import t2_and_spe
+from ..analysis import t2_and_spe
 from ..blocks import stack
 from .dataset import Dataset
 

@@ -1,11 +1,7 @@
-"""Pictures of a fitted model. Each function takes or makes matplotlib axes, and returns them."""
+"""Pictures of a fitted model. Each function takes or makes matplotlib axes, and returns them.
 
-try:
-    import matplotlib  # noqa: F401
-except ImportError as error:
-    raise ImportError(
-        "fastpca.plot needs matplotlib. In the fastpca folder run: pip install '.[cli]'"
-    ) from error
+matplotlib, which the `cli` extra installs, is imported by the first call.
+"""
 
 from .charts import biplot, correlation_circle, scores, scree, t2_spe
 from .images import components, reconstructions

@@ -3,109 +3,229 @@
 from collections.abc import Sequence
 from functools import partial
 from numbers import Integral
-from typing import Any
-from unicodedata import east_asian_width
 
 import numpy as np
-from matplotlib.patches import Circle
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from numpy.typing import ArrayLike
 
-from .. import Model, Rows
-from ..analysis.monitoring import Limits, limits_from, t2_and_spe
-from ..analysis.results import in_memory, map_rows
-from ..analysis.tables import correlations_of, loadings_of
-from . import cloud
-from .canvas import axes, component_name, literal
+from .. import BasePCA, Model, Rows
+from .._utils.matrices import Matrix, to_numpy
+from ..analysis import Limits, control_limits, correlations, loadings, t2_and_spe
+from . import arrows, cloud
+from .canvas import INK, Axes, component_name, given_or_new
 
 BARS = 60  # more components than this are drawn as one filled curve
-INK = "0.15"
-LETTER = 0.045  # about the width of one in a name, relative to the longest arrow
+ARROW_REACH = 0.99  # the share of rows within a biplot's longest arrow, so outliers do not set it
 
 
-def scree(pca: Any, ax: Any = None) -> Any:
-    """Each component's share of the variance as a bar, and the running total as a line."""
-    shares, ax = pca.model_.variance_ratios, axes(ax)
-    ranks, few = np.arange(1, len(shares) + 1), len(shares) <= BARS
-    if few:
+def scree(pca: BasePCA, ax: Axes | None = None) -> Axes:
+    """Each component's share of the variance as a bar, and the running total as a line.
+
+    Parameters
+    ----------
+    pca : fitted estimator
+    ax : matplotlib axes, optional
+
+    Returns
+    -------
+    ax : matplotlib axes
+
+    Examples
+    --------
+    >>> from fastpca import PCA, plot
+    >>> pca = PCA().fit([[0, 1], [2, 0], [5, 4]])
+    >>> plot.scree(pca).figure.savefig("scree.png")
+    """
+    shares = pca.model_.variance_ratios
+    ranks = np.arange(1, len(shares) + 1)
+    ax = given_or_new(ax)
+    if len(shares) <= BARS:
         ax.bar(ranks, shares, label="Component")
+        line = ".-"
     else:
         ax.stairs(shares, np.arange(len(shares) + 1) + 0.5, fill=True, label="Component")
-    total = f"Cumulative ({shares.sum():.1%})"
-    ax.plot(ranks, shares.cumsum(), ".-" if few else "-", color="C1", label=total)
+        line = "-"
+    ax.plot(ranks, shares.cumsum(), line, color="C1", label=f"Cumulative ({shares.sum():.1%})")
     ax.set(xlabel="Component", ylabel="Share of variance", ylim=(0, 1.03))
     ax.set_xlim(0.4, max(len(shares), 1) + 0.6)
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    ax.locator_params(axis="x", nbins=10, integer=True, min_n_ticks=1)
+    ax.yaxis.set_major_formatter("{x:.0%}")
     ax.legend(loc="center right", fontsize="small")
     return ax
 
 
 def scores(
-    pca: Any, X: Any, labels: Any = None, components: Sequence[int] = (0, 1), ax: Any = None
-) -> Any:
-    """The rows of X on two or three components, counted from 0, coloured by `labels`."""
-    model = _chosen(pca, components, (2, 3))
-    points, ax = _points(pca, model, X), axes(ax, len(components))
+    pca: BasePCA,
+    X: Matrix,
+    labels: ArrayLike | None = None,
+    components: Sequence[int] = (0, 1),
+    ax: Axes | None = None,
+) -> Axes:
+    """The rows of X on two or three components.
+
+    Parameters
+    ----------
+    pca : fitted estimator
+    X : matrix of shape (n_samples, n_features)
+        Anything that `transform` takes.
+    labels : array of shape (n_samples,), optional
+        Groups or numbers, which colour the rows.
+    components : two or three ints
+        Counted from 0.
+    ax : matplotlib axes, optional
+        Made with `projection="3d"` for three components.
+
+    Returns
+    -------
+    ax : matplotlib axes
+
+    Examples
+    --------
+    >>> from fastpca import PCA, plot
+    >>> X = [[2, 1], [2, -1], [-2, 1], [-2, -1]]
+    >>> plot.scores(PCA().fit(X), X, labels=["a", "a", "b", "b"]).get_xlabel()
+    'PC1 (80.0%)'
+    """
+    model = _chosen(pca, components, counts=(2, 3))
+    points = _points(pca, model, X)
+    ax = given_or_new(ax, len(components))
     cloud.draw(ax, points, labels)
-    return _named(ax, pca, components)
+    _name_axes(ax, pca, components)
+    return ax
 
 
 def biplot(
-    pca: Any,
-    X: Any,
-    labels: Any = None,
-    ax: Any = None,
+    pca: BasePCA,
+    X: Matrix,
+    labels: ArrayLike | None = None,
+    ax: Axes | None = None,
     *,
     components: Sequence[int] = (0, 1),
     max_arrows: int = 15,
-) -> Any:
-    """Scores, and the longest loadings as arrows, all stretched by one factor to fit the cloud."""
-    model = _chosen(pca, components, (2,))
-    points, tips, ax = _points(pca, model, X), loadings_of(model), axes(ax)
+) -> Axes:
+    """Scores, and the longest loadings as arrows, all stretched by one factor to fit the cloud.
+
+    Parameters
+    ----------
+    pca, X, labels, ax
+        As for `scores`.
+    components : two ints
+        Counted from 0.
+    max_arrows : int
+
+    Returns
+    -------
+    ax : matplotlib axes
+
+    Examples
+    --------
+    >>> from fastpca import PCA, plot
+    >>> X = [[0, 1, 1], [2, 0, 1], [5, 4, 0]]
+    >>> plot.biplot(PCA(2).fit(X), X).figure.savefig("biplot.png")
+    """
+    model = _chosen(pca, components, counts=(2,))
+    points = _points(pca, model, X)
+    ax = given_or_new(ax)
     cloud.draw(ax, points, labels)
-    reach = np.quantile(abs(points).max(axis=1), 0.99) or 1
-    _arrows(ax, pca, tips / (abs(tips).max() or 1) * reach, max_arrows)
+    tips = loadings(model)
+    reach = np.quantile(abs(points).max(axis=1), ARROW_REACH) or 1
+    longest = abs(tips).max() or 1
+    arrows.draw(ax, pca, tips / longest * reach, max_arrows)
     ax.set_aspect("equal", adjustable="datalim")
-    return _named(ax, pca, components)
+    _name_axes(ax, pca, components)
+    return ax
 
 
 def correlation_circle(
-    pca: Any, components: Sequence[int] = (0, 1), ax: Any = None, *, max_arrows: int = 15
-) -> Any:
-    """Each variable's correlations with two components. The longest are named arrows."""
-    tips, ax = correlations_of(_chosen(pca, components, (2,))), axes(ax)
+    pca: BasePCA,
+    components: Sequence[int] = (0, 1),
+    ax: Axes | None = None,
+    *,
+    max_arrows: int = 15,
+) -> Axes:
+    """Each variable's correlations with two components.
+
+    Parameters
+    ----------
+    pca : fitted estimator
+    components : two ints
+        Counted from 0.
+    ax : matplotlib axes, optional
+    max_arrows : int
+        The longest are named arrows, and the others are dots.
+
+    Returns
+    -------
+    ax : matplotlib axes
+
+    Examples
+    --------
+    >>> from fastpca import PCA, plot
+    >>> pca = PCA(2, scale=True).fit([[0, 1, 1], [2, 0, 1], [5, 4, 0]])
+    >>> plot.correlation_circle(pca).figure.savefig("circle.png")
+    """
+    tips = correlations(_chosen(pca, components, counts=(2,)))
+    ax = given_or_new(ax)
+    from matplotlib.patches import Circle
+
     ax.add_patch(Circle((0, 0), 1, fill=False, color="0.6"))
     if len(tips) > max_arrows:
         cloud.draw(ax, tips)
-    _arrows(ax, pca, tips, max_arrows)
-    ax.set(xlim=(-1.5, 1.5), ylim=(-1.15, 1.15), aspect="equal")
-    return _named(ax, pca, components)
+    arrows.draw(ax, pca, tips, max_arrows)
+    ax.set(xlim=(-1.5, 1.5), ylim=(-1.15, 1.15), aspect="equal")  # with room for the names
+    _name_axes(ax, pca, components)
+    return ax
 
 
 def t2_spe(
-    pca: Any,
-    X: Any,
-    labels: Any = None,
+    pca: BasePCA,
+    X: Matrix,
+    labels: ArrayLike | None = None,
     limits: Limits | None = None,
-    ax: Any = None,
+    ax: Axes | None = None,
     *,
     alpha: float = 0.05,
-) -> Any:
-    """Each row's T2 against its SPE, with control limits: those given, or X's own at `alpha`."""
-    t2, errors = statistics = t2_and_spe(pca, X)
-    t2_limit, spe_limit = limits or limits_from(pca.model_, t2, errors, alpha)
-    ax, kept = axes(ax), min(pca.model_.variance_ratios.sum(), 1)
+) -> Axes:
+    """Each row's T2 against its SPE, with control limits.
+
+    Parameters
+    ----------
+    pca, X, ax
+        As for `scores`.
+    labels : array of shape (n_samples,), optional
+        They colour the rows. By default, whether a row is outside the limits does.
+    limits : analysis.Limits, optional
+        By default, those that X itself sets.
+    alpha : float
+        The false-alarm rate of those.
+
+    Returns
+    -------
+    ax : matplotlib axes
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from fastpca import PCA, plot
+    >>> X = np.random.default_rng(0).normal(size=(200, 3)) * [5, 1, 1]
+    >>> plot.t2_spe(PCA(1).fit(X), X, alpha=0.01).figure.savefig("monitor.png")
+    """
+    distances = t2_and_spe(pca, X)
+    t2_limit, spe_limit = limits or control_limits(pca, distances, alpha)
     if labels is None:
-        labels = np.where((t2 > t2_limit) | (errors > spe_limit), "Outside", "In control")
-    cloud.draw(ax, statistics.T, labels)
+        outside = (distances.t2 > t2_limit) | (distances.spe > spe_limit)
+        labels = np.where(outside, "Outside", "In control")
+    ax = given_or_new(ax)
+    cloud.draw(ax, np.column_stack(distances), labels)
     ax.axvline(t2_limit, color=INK, linestyle="--", linewidth=1)
     ax.axhline(spe_limit, color=INK, linestyle="--", linewidth=1)
+    kept = min(pca.model_.variance_ratios.sum(), 1)
     ax.set_xlabel(f"Hotelling's T² ({kept:.1%} of variance)")
     ax.set_ylabel(f"SPE ({1 - kept:.1%} of variance)")
     return ax
 
 
-def _chosen(pca: Any, components: Sequence[int], counts: tuple[int, ...]) -> Model:
+def _chosen(pca: BasePCA, components: Sequence[int], counts: tuple[int, ...]) -> Model:
+    """The model with only these components, of which there must be one of `counts`."""
     k = len(pca.model_.components)
     if np.ndim(components) != 1 or len(components) not in counts:
         wanted = " or ".join(map(str, counts))
@@ -117,46 +237,15 @@ def _chosen(pca: Any, components: Sequence[int], counts: tuple[int, ...]) -> Mod
     return pca.model_.select(list(components))
 
 
-def _points(pca: Any, model: Model, X: Any) -> np.ndarray:
-    scores = partial(Rows.scores, model=model, whiten=pca.whiten)
-    return in_memory(map_rows(pca, X, scores, len(model.null)))
+def _points(pca: BasePCA, chosen: Model, X: Matrix) -> np.ndarray:
+    project = partial(Rows.scores, model=chosen, whiten=pca.whiten)
+    return to_numpy(pca.map_rows(project, X, width=len(chosen.components)))
 
 
-def _named(ax: Any, pca: Any, components: Sequence[int]) -> Any:
-    for axis, index in zip("xyz", components, strict=False):
-        ax.set(**{f"{axis}label": component_name(pca, index)})
+def _name_axes(ax: Axes, pca: BasePCA, components: Sequence[int]) -> None:
+    ax.set_xlabel(component_name(pca, components[0]))
+    ax.set_ylabel(component_name(pca, components[1]))
     if len(components) == 3:
+        ax.set_zlabel(component_name(pca, components[2]))
         ax.locator_params(nbins=4)
         ax.set_box_aspect(None, zoom=0.88)  # layouts do not make room for the third label
-    return ax
-
-
-def _arrows(ax: Any, pca: Any, tips: np.ndarray, most: int) -> None:
-    lengths, given = np.hypot(*tips.T), getattr(pca, "feature_names_in_", None)
-    shown = [i for i in np.argsort(-lengths, kind="stable")[: max(most, 0)] if lengths[i]]
-    names = [f"x{i}" if given is None else str(given[i]) for i in shown]
-    style = literal(names) | {"color": INK, "fontsize": "small", "va": "center"}
-    style["bbox"] = {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 0.5}
-    ax.axhline(0, color="0.8", linewidth=0.6, zorder=0)
-    ax.axvline(0, color="0.8", linewidth=0.6, zorder=0)
-    places = _apart(tips[shown], lengths.max())
-    for tip, place, name in zip(tips[shown], places, names, strict=True):
-        ax.annotate("", tip, (0, 0), arrowprops={"arrowstyle": "->", "color": INK, "shrinkA": 0})
-        ax.plot(*np.transpose([tip, place]), color="0.5", linewidth=0.5)
-        ax.text(*place, name, ha="left" if tip[0] >= 0 else "right", **style)
-        width = len(name) + sum(east_asian_width(letter) in ("W", "F") for letter in name)
-        room = np.copysign(LETTER * width * lengths.max(), tip[0])  # limits ignore text
-        ax.update_datalim([(place[0] + room, place[1])])
-
-
-def _apart(tips: np.ndarray, radius: float) -> np.ndarray:
-    """Places for names beside their tips, each moved outwards until it is clear of the others."""
-    width, height = 0.5 * radius, 0.11 * radius
-    places = tips + np.where(tips >= 0, 1, -1) * [0.03 * radius, 0]
-    order = np.argsort(abs(tips[:, 1]))
-    for done, index in enumerate(order):
-        place, others = places[index], places[order[:done]]
-        others = others[(others[:, 0] * place[0] > 0) & (abs(others[:, 0] - place[0]) < width)]
-        while (abs(others[:, 1] - place[1]) < height).any():
-            place[1] += np.copysign(height / 4, place[1])
-    return places

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 
 from fastpca import PCA, analysis, open_data
-from fastpca.analysis.results import in_memory
+from fastpca._utils.matrices import to_numpy
 from tests.contract import as_analysed, decaying, gaussian, sparse_counts
 
 # Hald's cement data, from GNU Octave's pcacov.m. MATLAB's figures for it are those in
@@ -236,7 +236,7 @@ def test_rows_come_back_in_their_kind(library):
     given, pca = pytest.importorskip(library).asarray(x), PCA(3).fit(x)
     for table in ROW_TABLES:
         assert type(table(pca, given)) is type(given)
-        assert_allclose(in_memory(table(pca, given)), table(pca, x))
+        assert_allclose(to_numpy(table(pca, given)), table(pca, x))
     assert analysis.control_limits(pca, given) == pytest.approx(analysis.control_limits(pca, x))
 
 

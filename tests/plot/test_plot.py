@@ -1,4 +1,4 @@
-import importlib
+import subprocess
 import sys
 
 import numpy as np
@@ -148,8 +148,21 @@ def test_bad_input(pca):
             call()
 
 
-def test_missing_matplotlib_names_the_extra(monkeypatch):
+def test_importing_needs_no_matplotlib():
+    code = "import sys, fastpca.plot; help(fastpca); assert 'matplotlib' not in sys.modules"
+    subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)
+
+
+def test_missing_matplotlib_names_the_extra(pca, monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
-    monkeypatch.delitem(sys.modules, "fastpca.plot")
-    with pytest.raises(ImportError, match=r"pip install '.\[cli\]'"):
-        importlib.import_module("fastpca.plot")
+    for call in [
+        lambda: plot.scree(pca),
+        lambda: plot.scores(pca, IRIS),
+        lambda: plot.biplot(pca, IRIS),
+        lambda: plot.correlation_circle(pca),
+        lambda: plot.t2_spe(pca, IRIS),
+        lambda: plot.components(pca, (2, 2)),
+        lambda: plot.reconstructions(pca, IRIS, (2, 2)),
+    ]:
+        with pytest.raises(ImportError, match=r"pip install '.\[cli\]'"):
+            call()

@@ -1,73 +1,62 @@
-"""How unusual a row is, within the model's subspace and off it."""
+"""Control limits: the T2 and the SPE that a new, normal row seldom exceeds."""
 
-from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from .. import Model, Rows
-from .results import by_row, in_memory, map_rows
+from .. import BasePCA
+from .._utils.matrices import Matrix
+from .distances import Distances, t2_and_spe
 
 TAIL_ROWS = 5  # with fewer reference rows beyond it, an observed quantile is too noisy
 
 
 class Limits(NamedTuple):
-    """A row is flagged when its `hotelling_t2` or its `spe` exceeds these."""
+    """The result of `control_limits`.
+
+    Attributes
+    ----------
+    t2, spe : float
+        A row is flagged when its `hotelling_t2` or its `spe` exceeds these.
+
+    Examples
+    --------
+    >>> from fastpca import analysis
+    >>> analysis.Limits(t2=6.0, spe=0.5).spe
+    0.5
+    """
 
     t2: float
     spe: float
 
 
-def hotelling_t2(pca: Any, X: Any) -> Any:
-    """Each row's sum of squared scores over their variances. Null components are left out."""
-    model = pca.model_
-
-    def distances(rows: Rows) -> Any:
-        return rows.row_squares(rows.scores(model, whiten=True))[:, None]
-
-    return by_row(X, map_rows(pca, X, distances, 1)[:, 0], "T2")
-
-
-def spe(pca: Any, X: Any) -> Any:
-    """Each row's squared distance from the span of the components that are not null.
-
-    This is the squared prediction error, or Q, in the analysed (scaled) units.
-    """
-    model = pca.model_.select(~pca.model_.null)
-
-    def errors(rows: Rows) -> Any:
-        return rows.scores_and_errors(model)[1][:, None]
-
-    return by_row(X, map_rows(pca, X, errors, 1)[:, 0], "SPE")
-
-
-def control_limits(pca: Any, X: Any, alpha: float = 0.05) -> Limits:
+def control_limits(pca: BasePCA, X: Matrix | Distances, alpha: float = 0.05) -> Limits:
     """The T2 and the SPE that a new, normal row exceeds with probability `alpha` each.
 
     Parameters
     ----------
-    X : rows
-        Normal rows, which set the SPE limit: the fitted ones or, better, others.
+    pca : fitted estimator
+    X : matrix of shape (n_samples, n_features), or its `t2_and_spe`
+        Normal rows, which set the SPE limit.
     alpha : float
         The false-alarm rate. The T2 limit assumes Gaussian scores.
+
+    Returns
+    -------
+    limits : Limits
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from fastpca import PCA, analysis
+    >>> X = np.random.default_rng(0).normal(size=(500, 3)) * [5, 1, 1]
+    >>> pca = PCA(1).fit(X)
+    >>> limits = analysis.control_limits(pca, X, alpha=0.01)
+    >>> analysis.spe(pca, [[9, 1, 0], [0, 4, 4]]) > limits.spe
+    array([False,  True])
     """
-    t2, errors = t2_and_spe(pca, X)
-    return limits_from(pca.model_, t2, errors, alpha)
-
-
-def t2_and_spe(pca: Any, X: Any) -> np.ndarray:
-    """Both statistics as two rows on the host, from one pass."""
-    model = pca.model_.select(~pca.model_.null)
-    return in_memory(pca.map_rows(partial(_both, model), X, 2)).T
-
-
-def _both(model: Model, rows: Rows) -> Any:
-    scores, errors = rows.scores_and_errors(model)
-    scores /= rows.xp.asarray(model.deviations)
-    return rows.xp.stack([rows.row_squares(scores), errors], axis=1)
-
-
-def limits_from(model: Model, t2: np.ndarray, errors: np.ndarray, alpha: float) -> Limits:
+    model = pca.model_
+    t2, errors = X if isinstance(X, Distances) else t2_and_spe(pca, X)
     if not 0 < alpha < 1:
         raise ValueError(f"alpha is a false-alarm rate between 0 and 1. Got {alpha!r} instead.")
     if len(errors) < 2:
