@@ -10,8 +10,8 @@ import zlib
 
 import numpy as np
 
-from . import cupy_double
 from .contract import decaying, sparse_counts
+from .cupy_double import arrays, cuda, kernels
 
 TALL = decaying(9000, 70, "f4")
 COUNTS = sparse_counts(9000, 50, "f4")
@@ -21,9 +21,9 @@ calls = []
 
 
 def describe(argument, checksum):
-    if not isinstance(argument, cupy_double.ndarray):
+    if not isinstance(argument, arrays.ndarray):
         return str(argument)
-    values = argument.host
+    values = argument._host
     text = f"{values.dtype.str[1:]}{list(values.shape)}{list(values.strides)}".replace(" ", "")
     return f"{text}#{zlib.crc32(values.tobytes()):08x}" if checksum else text
 
@@ -32,8 +32,6 @@ def record(checksum):
     """Make the double note each call. The kernel of 64 columns is noted, but cannot run."""
     cupy = sys.modules["cupy"]
     cublas = sys.modules["cupy_backends.cuda.libs"].cublas
-    compute_types = "COMPUTE_32F", "COMPUTE_32F_PEDANTIC", "COMPUTE_64F", "GEMM_DEFAULT"
-    vars(cublas).update({f"CUBLAS_{name}": name for name in compute_types})
 
     def raw_kernel(code, name):
         def run(grid, block, arguments):
@@ -42,14 +40,14 @@ def record(checksum):
             calls.append(" ".join([name, source, str(grid[0]), str(block[0]), *described]))
             if name == "narrow":
                 raise StopIteration
-            cupy_double.RawKernel(code, name)(grid, block, arguments)
+            kernels.RawKernel(code, name)(grid, block, arguments)
 
         return run
 
     def gemm(*arguments):
         sizes = [str(value) for at, value in enumerate(arguments) if at not in GEMM_POINTERS]
         calls.append(" ".join(["gemm", *sizes]))
-        cupy_double.gemmStridedBatchedEx(*arguments)
+        kernels.gemmStridedBatchedEx(*arguments)
 
     cupy.RawKernel = raw_kernel
     cublas.gemmStridedBatchedEx = gemm
@@ -80,11 +78,11 @@ def jobs():
         return pca.components_
 
     def narrow():
-        cupy_double.Device.compute_capability = "90"
+        cuda.Device.compute_capability = "90"
         try:
             PCA(3).fit(device[:, :64])
         except StopIteration:
-            cupy_double.Device.compute_capability = "75"
+            cuda.Device.compute_capability = "75"
 
     device = cupy.asarray(TALL)
     device_counts = csr_matrix(COUNTS)

@@ -116,7 +116,7 @@ def test_out_of_memory(cupy, double):
     pca = PCA(3).fit(x)
     assert_contract(pca, X)
     assert pca.fit_report_.backend == "numba"
-    assert "out of device memory" in pca.fit_report_.notes[0]
+    assert "OutOfMemoryError" in pca.fit_report_.notes[0]
     with pytest.raises(MemoryError):
         PCA(3, backend="cupy").fit(x)
 

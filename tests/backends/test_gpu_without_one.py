@@ -3,12 +3,17 @@
 import shutil
 import subprocess
 import sys
+from importlib.util import find_spec
 
 import ml_dtypes  # noqa: F401  (teaches NumPy the name bfloat16)
 import pytest
 
 from fastpca_kernels.cuda.source import C_TYPES, source
 from tests.conftest import FIXTURES, HAS_GPU
+
+needs_double = pytest.mark.skipif(
+    not (shutil.which("g++") and find_spec("cupy")), reason="the test double needs g++ and CuPy"
+)
 
 
 @pytest.mark.parametrize("stored", C_TYPES)
@@ -23,7 +28,8 @@ def test_cuda_kernels_compile(stored):
         assert nvrtc.getCUBIN(program)
 
 
-@pytest.mark.skipif(HAS_GPU or not shutil.which("g++"), reason="there is a GPU, or no g++")
+@needs_double
+@pytest.mark.skipif(HAS_GPU, reason="there is a GPU")
 def test_backend_on_the_test_double():
     command = [
         "pytest",
@@ -40,7 +46,7 @@ def test_backend_on_the_test_double():
     assert " passed" in run.stdout
 
 
-@pytest.mark.skipif(not shutil.which("g++"), reason="no g++")
+@needs_double
 def test_calls_are_those_that_ran_on_hardware():
     """After a deliberate change, record them again and list the change in docs/gpu.md."""
     command = [sys.executable, "-m", "tests.gpu_trace"]
