@@ -6,25 +6,34 @@ Rates are fixed, not measured at run time, so the same call always takes the sam
 from typing import NamedTuple
 
 SUBSET_SLOPE = 3.5  # the cost of each further eigenvector, which is the whole at about a fifth
+SUBSET_SHARE = 6  # past a sixth of the pairs, divide and conquer wins
 FINISH_BYTES = 100  # moved for each entry of X'X, in clearing, mirroring and centring it
 SPARSE_OVERHEAD = 12  # for each stored value, in products: short rows are mostly overhead
 REGISTER_BYTES = 64
 
 
 class EighSpeed(NamedTuple):
-    """Seconds for each size, size ** 2 and size ** 3 of a whole eigendecomposition."""
+    """Seconds for each size, size ** 2 and size ** 3 of a whole eigh, and its memory."""
 
     linear: float
     square: float
     cube: float
     one_pair: float  # the share of that time which a single eigenpair takes
+    copies: float  # of the matrix: itself, the eigenvectors and the library's workspace
+    subset_copies: float  # the same where only a few pairs are wanted
 
     def seconds(self, size: int, count: int) -> float:
         share = min(1, self.one_pair + SUBSET_SLOPE * count / size)
         return share * size * (self.linear + size * (self.square + size * self.cube))
 
+    def memory(self, size: int, count: int) -> float:
+        copies = self.subset_copies if count < size // SUBSET_SHARE else self.copies
+        return copies * 8 * size**2
 
-HOST_EIGH = EighSpeed(linear=2e-6, square=3e-8, cube=5e-11, one_pair=0.35)
+
+HOST_EIGH = EighSpeed(
+    linear=2e-6, square=3e-8, cube=5e-11, one_pair=0.35, copies=4, subset_copies=1.5
+)
 
 
 class Speeds(NamedTuple):

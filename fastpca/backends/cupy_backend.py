@@ -1,6 +1,6 @@
 """The CuPy backend. Blocks may be on the device, or on the host and streamed through it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from functools import cached_property
@@ -30,6 +30,9 @@ SPARSE_VALUE_BYTES = 12  # a float64 and its index
 TENSOR_CORE_ROWS = 8192  # fewer rows do not average out float16's rounding, and cost little anyway
 HOST_EIGH_SIZE = 140  # below this, one core finishes a matrix sooner than launches and cuSOLVER
 H100_MULTIPROCESSORS = 132
+# The matrix, the copy that `cupy.linalg.eigh` overwrites, and four for cuSOLVER's workspace. NVIDIA
+# gives no formula for that, but its 32-bit size is known to overflow from sqrt(2 ** 31 / 4) rows.
+EIGH_COPIES = 6
 
 Parts = Iterator[tuple[slice, Centred]]  # rows of a matrix, and which rows they are
 
@@ -62,7 +65,14 @@ class CupyBackend(Backend):
             read=8e11 * size,
             sparse_pairs=None,
             sparse_products=3e11 * size,
-            eigh=EighSpeed(linear=9e-6, square=1e-9, cube=26 / float64, one_pair=1),
+            eigh=EighSpeed(
+                linear=9e-6,
+                square=1e-9,
+                cube=26 / float64,
+                one_pair=1,
+                copies=EIGH_COPIES,
+                subset_copies=EIGH_COPIES,
+            ),
             latency=1e-3,
         )
 
@@ -105,6 +115,11 @@ class CupyBackend(Backend):
 
     def holding(self, array: Array) -> Backend:
         return self if on_device(array) else HOST
+
+    def download(self, *arrays: Array) -> Sequence[np.ndarray]:
+        joined = cupy.concatenate([array.ravel() for array in arrays]).get()
+        parts = np.split(joined, np.cumsum([array.size for array in arrays[:-1]], dtype=int))
+        return [part.reshape(array.shape) for part, array in zip(parts, arrays, strict=True)]
 
     def _dense_parts(self, z: Centred, itemsize: int) -> Parts:
         """Rows of z, dense and on the device, few enough to write out with this item size."""
@@ -157,7 +172,7 @@ class CupyBackend(Backend):
     def moments(self, z: Centred) -> np.ndarray:
         if z.sparse:
             return to_host(sum(sparse.moments(part) for _, part in self._sparse_parts(z)))
-        return self._accumulate(z, dtype=None).moments()[:2]
+        return to_host(self._accumulate(z, dtype=None).moments())[:2]
 
     def scatter(self, z: Centred) -> tuple[Array, np.ndarray]:
         tensor_cores = z.dtype == np.float32 and z.shape[0] >= TENSOR_CORE_ROWS
@@ -167,9 +182,10 @@ class CupyBackend(Backend):
             return self._sparse_scatter_on_tensor_cores(z)
         total = self._accumulate(z, np.float16 if tensor_cores else np.float64)
         matrix = total.scatter()
-        if len(matrix) < HOST_EIGH_SIZE:
-            matrix = to_host(matrix)
-        return matrix, total.moments()
+        if len(matrix) >= HOST_EIGH_SIZE:
+            return matrix, to_host(total.moments())
+        matrix, moments = self.download(matrix, total.moments())
+        return matrix, moments
 
     def _sparse_scatter_on_tensor_cores(self, z: Centred) -> tuple[Array, np.ndarray]:
         """Dense slabs can shift their zeros, as float16 needs. The mean goes back in float64."""
@@ -179,7 +195,7 @@ class CupyBackend(Backend):
         about_mean = z._replace(shift=z.shift + mean / z.scale)
         total = self._accumulate(about_mean, np.float16, sizes=np.sqrt(squares / z.shape[0]))
         matrix = total.scatter()
-        _, centred_squares, drift = total.moments()
+        _, centred_squares, drift = to_host(total.moments())
         self.subtract_outer(matrix, -sums, mean)
         squares = np.where(squares > 0, centred_squares + sums * mean, 0)
         return matrix, np.array([sums, squares, drift])

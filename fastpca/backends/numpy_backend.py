@@ -1,6 +1,6 @@
 """The block primitives in plain NumPy. Other backends override only those they do faster."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
@@ -12,7 +12,7 @@ from fastpca_kernels.centred import Centred
 from .._utils.spans import spans
 from ..blocks import Array, Block, Namespace, to_host
 from .blas import blas_threads
-from .costs import HOST_EIGH, Speeds
+from .costs import HOST_EIGH, SUBSET_SHARE, Speeds
 from .host import host_memory
 
 SLAB_BYTES = 1 << 20  # a centred slab stays in cache while it is multiplied
@@ -22,7 +22,6 @@ LONG_ROW = 8192  # NumPy's buffer: shorter rows are copied through it
 UNCOUNTED_BYTES = 64 << 20  # any machine has this much, so it is not asked
 THREADED_LAPACK = 1000  # smaller matrices gain less from BLAS threads than their spinning costs
 SUBSET_SIZE = 40  # a smaller matrix is diagonalised whole
-SUBSET_SHARE = 6  # and past a sixth of the pairs, divide and conquer wins
 DSYEVR_WORK = 70  # for each row: enough for its blocked reduction
 
 
@@ -102,6 +101,10 @@ class Backend:
     def holding(self, array: Array) -> "Backend":
         """The backend to go on with an array. `scatter` may have left a small one on the host."""
         return self
+
+    def download(self, *arrays: Array) -> Sequence[np.ndarray]:
+        """Small float64 arrays of this backend's, on the host. A GPU is waited for only once."""
+        return arrays
 
     # Primitives on blocks
 

@@ -29,8 +29,7 @@ class Transposed(RowOperator):
         self.rank = data.rank
         roots = data.source.whole().roots
         roots = np.ones(self.size) if roots is None else roots
-        mean_direction = roots / np.linalg.norm(roots) if data.columns.center else 0 * roots
-        self.mean_direction = self.backend.xp.asarray(mean_direction)
+        self.mean_direction = roots / np.linalg.norm(roots) if data.columns.center else 0 * roots
 
     @property
     def passes(self) -> int:
@@ -45,7 +44,8 @@ class Transposed(RowOperator):
 
     def _centre(self, vectors: Array) -> Array:
         """In place."""
-        self.backend.subtract_outer(vectors, vectors @ self.mean_direction, self.mean_direction)
+        direction = self.backend.holding(vectors).xp.asarray(self.mean_direction)
+        self.backend.subtract_outer(vectors, vectors @ direction, direction)
         return vectors
 
     def times(self, vectors: Array) -> Array:
@@ -56,7 +56,8 @@ class Transposed(RowOperator):
 
     def _write_covariance(self) -> Covariance:
         sums = self._on_all_rows(lambda rows: Sums.of(rows.z, rows.backend, scatter=True))
-        matrix = self.backend.xp.asarray(sums.scatter)
+        matrix = sums.scatter
+        assert matrix is not None
         self._centre(matrix)
         self._centre(matrix.T)
         # Centring spreads every row's rounding over the others.
@@ -66,6 +67,7 @@ class Transposed(RowOperator):
     def axes(self, vectors: Array) -> Array:
         """Each is made orthogonal to those before it, which is where A' has magnified its error."""
         xp = self.backend.xp
+        vectors = xp.asarray(vectors)  # those of a small Gram matrix were found on the host
         images = self.data.from_columns(self._on_all_rows(lambda rows: rows.project(vectors)))
         gram = to_host(images @ images.T)
         norms = np.sqrt(gram.diagonal())

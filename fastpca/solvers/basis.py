@@ -14,8 +14,13 @@ TINY = 1e-40  # keeps a block of zeros from being divided by zero
 MAX_ROUNDS = 20  # two or three are usual
 
 
+def squared_norms(vectors: Array) -> Array:
+    return (vectors * vectors).sum(axis=1)
+
+
 def norms(vectors: Array) -> np.ndarray:
-    return np.sqrt(to_host((vectors * vectors).sum(axis=1)))
+    """On the host."""
+    return np.sqrt(to_host(squared_norms(vectors)))
 
 
 def residual_norms(
@@ -30,10 +35,8 @@ def orthonormal(backend: Backend, block: Array, request: Request) -> Array:
     return vectors
 
 
-def extend(
-    backend: Backend, basis: Array, block: Array, request: Request
-) -> tuple[Array, np.ndarray]:
-    """Orthonormal vectors that add block's span to basis, and basis @ block.T on the host.
+def extend(backend: Backend, basis: Array, block: Array, request: Request) -> tuple[Array, Array]:
+    """Orthonormal vectors that add block's span to basis, and basis @ block.T.
 
     Where block adds too little, random directions stand in, as far as the space allows.
     """
@@ -54,22 +57,22 @@ def extend(
     raise np.linalg.LinAlgError("Could not find an orthonormal basis.")
 
 
-def _project_out(backend: Backend, basis: Array, block: Array) -> tuple[Array, np.ndarray]:
+def _project_out(backend: Backend, basis: Array, block: Array) -> tuple[Array, Array]:
     if not len(basis):
-        return block, np.zeros((0, len(block)))
+        return block, backend.xp.zeros((0, len(block)))
     overlap = backend.matmul(basis, block.T)
-    return block - backend.matmul(basis.T, overlap).T, to_host(overlap)
+    return block - backend.matmul(basis.T, overlap).T, overlap
 
 
 def _normalised(
-    backend: Backend, block: Array, overlap: np.ndarray, count: int
+    backend: Backend, block: Array, overlap: Array, count: int
 ) -> tuple[Array, np.ndarray]:
     """The `count` strongest directions of block, weakest first, and their strengths.
 
     A strength is a squared length, relative to those that the vectors had with their overlap.
     """
-    gram = to_host(block @ block.T)
-    lengths = np.sqrt(gram.diagonal() + (overlap * overlap).sum(axis=0))
+    gram, taken_out = backend.download(block @ block.T, squared_norms(overlap.T))
+    lengths = np.sqrt(gram.diagonal() + taken_out)
     lengths[lengths == 0] = 1
     strengths, directions = np.linalg.eigh(gram / lengths / lengths[:, None])
     strengths = strengths[-count:]

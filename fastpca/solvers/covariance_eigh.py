@@ -8,7 +8,6 @@ import numpy as np
 from ..accuracy import Spectrum
 from ..accuracy.rounding import from_residuals
 from ..backends import Costs
-from ..backends.numpy_backend import SUBSET_SHARE
 from ..operators import Covariance, Operator
 from . import lanczos_costs
 from .basis import residual_norms
@@ -65,8 +64,7 @@ def _seconds(costs: Costs, count: int) -> float:
 
 
 def _memory(costs: Costs, count: int) -> float:
-    copies = 1.5 if count < costs.columns // SUBSET_SHARE else 4  # with LAPACK's workspace
-    return copies * 8 * costs.columns**2
+    return costs.speeds.eigh.memory(costs.columns, count)
 
 
 def _gram_seconds(costs: Costs, count: int) -> float:

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..blocks import Array, to_host
+from ..blocks import Array
 from ..operators import Symmetric
-from .basis import extend, norms, orthonormal
+from .basis import extend, orthonormal, squared_norms
 from .request import Request
 
 
@@ -17,13 +17,15 @@ class Ritz(NamedTuple):
     coordinates: Array  # of each vector in the basis, as rows
     unfinished: np.ndarray  # the part of the residuals that more steps remove
     rounding: np.ndarray  # the part that they do not, which shows as asymmetry
+    shares: np.ndarray  # of each vector's squared length, that the basis's first block holds
 
 
 class Krylov:
     """basis[:known] has been multiplied, and basis[known:filled] is the next block.
 
     projection[:filled, :known] holds the products in terms of the basis. But for rounding, the
-    next product has nothing along basis[:coupled].
+    next product has nothing along basis[:coupled]. Both stay with the backend, so that a step
+    waits for it only to normalise the next block.
     """
 
     def __init__(self, operator: Symmetric, request: Request, width: int) -> None:
@@ -33,7 +35,7 @@ class Krylov:
         self.width = width
         start = request.random(self.backend.xp, width, operator.size)
         self.basis = orthonormal(self.backend, start, request)
-        self.projection = np.zeros((width, width))
+        self.projection = self.backend.xp.zeros((width, width))
         self.coupled = 0
         self.known = 0
         self.filled = width
@@ -42,11 +44,12 @@ class Krylov:
         """If another step would not fit, make room for that many vectors and a step."""
         if self.filled + self.width <= len(self.basis):
             return
+        xp = self.backend.xp
         room = max(vectors, self.filled) + self.width
-        basis = self.backend.xp.empty((room, self.operator.size))
+        basis = xp.empty((room, self.operator.size))
         basis[: self.filled] = self.basis[: self.filled]
         self.basis = basis
-        self.projection = np.pad(self.projection, (0, room - len(self.projection)))
+        self.projection = xp.pad(self.projection, (0, room - len(self.projection)))
 
     def step(self) -> None:
         """Multiply the next block, and make the block after it from the result."""
@@ -63,25 +66,31 @@ class Krylov:
         following = slice(filled, filled + len(block))
         self.basis[following] = block
         self.projection[:filled, current] = along_all
-        self.projection[recent, current] += to_host(along_recent)
-        self.projection[following, current] = to_host(block @ images.T)
+        self.projection[recent, current] += along_recent
+        self.projection[following, current] = block @ images.T
         self.coupled = self.known
         self.known = filled
         self.filled = following.stop
 
     def rayleigh_ritz(self) -> Ritz:
-        xp = self.backend.xp
-        projection = xp.asarray(self.projection[: self.filled, : self.known])
+        backend = self.backend
+        projection = self.projection[: self.filled, : self.known]
         square = projection[: self.known]
         coupling = projection[self.known :]
-        values, coordinates = self.backend.eigh((square + square.T) / 2, self.known)
-        coordinates = xp.ascontiguousarray(coordinates)
+        values, coordinates = backend.eigh((square + square.T) / 2, self.known)
+        coordinates = backend.xp.ascontiguousarray(coordinates)
         wanted = coordinates[: self.request.needed(values)]
+        unfinished, asymmetry, shares = backend.download(
+            squared_norms(wanted @ coupling.T),
+            squared_norms(wanted @ (square - square.T)),
+            squared_norms(coordinates[:, : self.width]),
+        )
         return Ritz(
             values=values,
             coordinates=coordinates,
-            unfinished=norms(wanted @ coupling.T),
-            rounding=norms(wanted @ (square - square.T)) / 2,
+            unfinished=np.sqrt(unfinished),
+            rounding=np.sqrt(asymmetry) / 2,
+            shares=shares,
         )
 
     def vectors(self, coordinates: Array) -> Array:
@@ -90,14 +99,13 @@ class Krylov:
     def restart(self, coordinates: Array) -> None:
         """Keep only these combinations of the basis, and the next block."""
         kept = len(coordinates)
-        on_host = to_host(coordinates)
-        products = self.projection[: self.filled, : self.known] @ on_host.T
+        products = self.projection[: self.filled, : self.known] @ coordinates.T
         following = self.basis[self.known : self.filled].copy()
         filled = kept + len(following)
         self.basis[:kept] = self.vectors(coordinates)
         self.basis[kept:filled] = following
         self.projection[:] = 0
-        self.projection[:kept, :kept] = on_host @ products[: self.known]
+        self.projection[:kept, :kept] = coordinates @ products[: self.known]
         self.projection[kept:filled, :kept] = products[self.known :]
         self.coupled = 0
         self.known = kept

@@ -54,6 +54,6 @@ def seconds(costs: Costs, count: int) -> float:
 
 
 def memory(costs: Costs, count: int) -> float:
-    """The basis, and the vectors that a restart makes of it."""
+    """The basis, the vectors that a restart makes of it, and a Rayleigh-Ritz step."""
     basis = min(capacity(count, forecast(costs, count).width), costs.columns)
-    return 8 * costs.columns * (basis + 2 * count)
+    return 8 * costs.columns * (basis + 2 * count) + costs.speeds.eigh.memory(basis, basis)

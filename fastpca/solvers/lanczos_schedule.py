@@ -6,7 +6,6 @@ Nothing here changes the answer, only how soon it is reached.
 import numpy as np
 
 from . import lanczos_costs
-from .basis import norms
 from .krylov import Krylov, Ritz
 
 MAX_ITER = 5_000
@@ -83,8 +82,7 @@ class Schedule:
         """
         if self.krylov.known != self.steps * self.width:
             return np.arange(1, self.krylov.known + 1)
-        shares = norms(ritz.coordinates[:, : self.width]) ** 2
-        return np.cumsum(np.maximum(1, self.krylov.operator.size * shares / self.width))
+        return np.cumsum(np.maximum(1, self.krylov.operator.size * ritz.shares / self.width))
 
     def _steps_to_converge(self, ritz: Ritz, ranks: np.ndarray) -> float:
         """By Chebyshev's rate, from each value's gap to the first one beyond the block."""

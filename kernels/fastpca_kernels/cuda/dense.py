@@ -215,11 +215,11 @@ class Accumulator:
             }
             launch("accumulate", arguments, tasks=groups * rows * columns)
 
-    def moments(self) -> np.ndarray:
-        """Three rows, on the host: the columns' sums, squares, and what rounding added to those."""
+    def moments(self) -> DeviceArray:
+        """Three rows, on the device: the column sums, squares, and what rounding added to those."""
         groups = len(self._moments)
         total = cupy.ones(groups) @ self._moments.reshape(groups, -1)
-        return total.get().reshape(MOMENTS, -1)
+        return total.reshape(MOMENTS, -1)
 
     def scatter(self) -> DeviceArray:
         """z.T @ z in float64, on the device."""
