@@ -1,4 +1,4 @@
-"""python -m bench [cpu | grid | calls | large | limits | cli | gpu] [names] [options]"""
+"""python -m bench [SUITE] [names] [options]"""
 
 import argparse
 import json
@@ -9,8 +9,10 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from . import isa
+
 QUICK_WORKLOADS = ("digits", "gpt2")
-GRID_SEEDS = range(200, 240)
+COMPARISONS = ("cpu", "grid", "large-grid", "cases")  # the suites that time each in its own process
 GPU_TESTS = (
     "tests/solvers/test_cross_check.py",
     "tests/accuracy/test_hard_inputs.py",
@@ -26,18 +28,13 @@ def pytest(*arguments: str, **environment: str) -> None:
 
 
 def cpu(options: argparse.Namespace) -> dict[str, Any]:
-    from . import compare
+    from . import cpu, report
     from .workloads import WORKLOADS
 
-    names = options.names
-    if not names:
-        layout = ("--benchmark-columns=min", "--benchmark-name=short")
-        pytest("bench/test_solvers.py", *layout, FASTPCA_BENCH_QUICK="1" if options.quick else "")
-        names = QUICK_WORKLOADS if options.quick else WORKLOADS
-    results = {name: compare.compare(name, WORKLOADS[name], options.quick) for name in names}
-    compare.summarise(results)
+    names = options.names or (QUICK_WORKLOADS if options.quick else WORKLOADS)
+    results = cpu.run(names, options.only_fastpca)
     if options.chart:
-        compare.chart(results, options.chart)
+        report.chart([results], options.chart)
     return results
 
 
@@ -58,15 +55,40 @@ def gpu(options: argparse.Namespace) -> dict[str, Any]:
     return {"card": card, "ceilings": ceilings, "solvers": solvers, "workloads": workloads}
 
 
-def grid(options: argparse.Namespace) -> Any:
-    seeds = map(int, options.names) if options.names else GRID_SEEDS
-    return import_module("bench.grid").run(seeds)
+def grid(options: argparse.Namespace) -> dict[str, Any]:
+    from .grid import GRIDS, parse_seeds, run
+
+    chosen = GRIDS[options.suite]
+    return run(chosen, parse_seeds(options.names) or chosen.seeds, options.only_fastpca)
+
+
+def cases(options: argparse.Namespace) -> dict[str, Any]:
+    from .cases import CASES, run
+
+    return run(options.names or CASES)
+
+
+def solvers(options: argparse.Namespace) -> None:
+    layout = ("--benchmark-columns=min", "--benchmark-name=short")
+    pytest("bench/test_solvers.py", *layout, FASTPCA_BENCH_QUICK="1" if options.quick else "")
+
+
+def chart(options: argparse.Namespace) -> None:
+    from . import report
+
+    if not options.chart or len(options.names) not in (1, 2):
+        sys.exit("usage: python -m bench chart RUN.json [OTHER.json] --chart FILE")
+    report.chart([json.loads(Path(name).read_text()) for name in options.names], options.chart)
 
 
 SUITES = {
     "cpu": cpu,
     "gpu": gpu,
     "grid": grid,
+    "large-grid": grid,
+    "cases": cases,
+    "solvers": solvers,
+    "chart": chart,
     "calls": lambda options: import_module("bench.calls").run(*options.names),
     "large": lambda _: import_module("bench.large").run(),
     "limits": lambda _: import_module("bench.limits").run(),
@@ -74,18 +96,40 @@ SUITES = {
 }
 
 
+def _json_path(options: argparse.Namespace) -> Path:
+    """A comparison of some workloads, or of fastpca alone, does not replace the full one."""
+    name = options.suite
+    if options.suite in COMPARISONS:
+        name += f"-{options.isa}"
+        if options.names or options.quick or options.only_fastpca:
+            name += "-partial"
+    return Path(".benchmarks", f"{name}.json")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("suite", nargs="?", default="cpu", choices=SUITES)
-    parser.add_argument("names", nargs="*", help="workloads, seeds or calls to run instead of all")
-    parser.add_argument("--quick", action="store_true", help="cpu: about a minute")
-    parser.add_argument("--chart", type=Path, help="cpu: where to draw the ratios")
-    parser.add_argument("--json", type=Path, help="default: .benchmarks/SUITE.json")
-    options = parser.parse_args()
+    parser.add_argument(
+        "names",
+        nargs="*",
+        help="workloads, cases, calls or seeds (7 10-19) to run instead of all; chart: JSON files",
+    )
+    parser.add_argument("--isa", choices=isa.CHOICES, default="native", help="instruction set")
+    parser.add_argument(
+        "--only-fastpca",
+        action="store_true",
+        help="cpu and grids: keep the peers' times from their last run on this instruction set",
+    )
+    parser.add_argument("--quick", action="store_true", help="cpu and solvers: under a minute")
+    parser.add_argument("--chart", type=Path, help="cpu and chart: where to draw the ratios")
+    parser.add_argument("--json", type=Path, help="default: a file in .benchmarks/")
+    options = parser.parse_intermixed_args()
+    isa.select(options.isa)
     results = SUITES[options.suite](options)
-    path = options.json or Path(".benchmarks", f"{options.suite}.json")
-    path.parent.mkdir(exist_ok=True)
-    path.write_text(json.dumps(results, indent=1))
+    if results is not None:
+        path = options.json or _json_path(options)
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(json.dumps(results, indent=1))
 
 
 if __name__ == "__main__":

@@ -1,105 +1,125 @@
-"""fastpca beside its peers, each warm and in a process of its own."""
+"""fastpca beside its peers on one workload."""
 
-import multiprocessing
-import pickle
-import tempfile
+import json
+import math
 import time
-import warnings
-from itertools import islice
-from pathlib import Path
-from statistics import geometric_mean
-from typing import Any
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Self
 
-from . import truth
-from .measure import best_seconds, peak_resident
-from .peers import contenders
-from .workloads import Workload
+import scipy.sparse as sp
 
-STARTUP = 10  # seconds for a process to import its library and load the matrix
-HOPELESS = (
-    2.5  # a peer is stopped after this many times the best accurate peer's time, plus STARTUP
-)
-LONGEST = 90
+from . import isa, peers, store, trial
+from .trial import Outcome, Trial
+from .workloads import Components, Matrix, Workload
 
 
-def _measure(path: Path, name: str) -> dict[str, Any]:
-    warnings.simplefilter("ignore")
-    x, k = pickle.loads(path.read_bytes())
-    fit = contenders(x, k)[name]
-    fit(x[: (1 << 21) // min(x.shape[1], 600) + 1, :600].copy(), 2)  # imports and compiles
-    start = time.perf_counter()
-    result, before, peak = peak_resident(lambda: fit(x, k))
-    seconds = time.perf_counter() - start
-    if seconds < 3 or name == "fastpca":
-        seconds = min(seconds, best_seconds(lambda: fit(x, k)))
-    return {"seconds": seconds, "megabytes": (peak - before) / 1e6, "result": result}
+@dataclass(frozen=True, kw_only=True)
+class Comparison:
+    """Every contender's outcome on one workload."""
 
+    matrix: str  # its description
+    k: Components
+    ours: Outcome
+    peers: dict[str, Outcome]
+    peers_timed: str  # when
 
-def compare(title: str, workload: Workload, quick: bool = False) -> dict[str, Any]:
-    x, k = workload.make(), workload.k
-    exact, rows, best = truth.variances(x, k), {}, ("none", float("inf"))
-    print(f"\n{title}: {x.shape[0]:,} x {x.shape[1]:,} {x.dtype}, k={k}")
-    print(f"  {'':38}{'seconds':>9}{'extra MB':>10}{'variance':>10}{'residual':>10}{'ratio':>8}")
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "matrix")
-        path.write_bytes(pickle.dumps((x, k)))
-        for name in islice(contenders(x, k), 5 if quick else None):
-            with multiprocessing.get_context("spawn").Pool(1) as pool:
-                try:
-                    row = pool.apply_async(_measure, (path, name)).get(
-                        min(LONGEST, STARTUP + HOPELESS * best[1])
-                    )
-                except Exception as error:
-                    print(f"  {name:38}{type(error).__name__} {str(error)[:60]}")
-                    continue
-            row["errors"] = truth.errors(x, exact, *row.pop("result"))
-            row["accurate"], rows[name] = truth.is_accurate(*row["errors"]), row
-            if row["accurate"] and name != "fastpca" and row["seconds"] < best[1]:
-                best = name, row["seconds"]
-            figures = "{:9.4f}{:10.0f}{:10.0e}{:10.0e}".format(
-                row["seconds"], row["megabytes"], *row["errors"]
-            )
-            ratio = row["seconds"] / rows["fastpca"]["seconds"]
-            print(
-                f"  {name:38}{figures}{ratio:8.2f}{'' if row['accurate'] else '  inaccurate'}",
-                flush=True,
-            )
-    ratio = best[1] / rows["fastpca"]["seconds"] * rows["fastpca"]["accurate"]
-    return {"rows": rows, "best": best[0], "ratio": ratio}
+    @property
+    def best(self) -> str:
+        """The fastest accurate peer."""
+        accurate = {name: peer.seconds for name, peer in self.peers.items() if peer.accurate}
+        return min(accurate, key=accurate.__getitem__, default="none")
 
+    @property
+    def best_seconds(self) -> float:
+        return self.peers.get(self.best, Outcome()).seconds
 
-def summarise(results: dict[str, Any]) -> None:
-    print(
-        "\n| Workload | fastpca (s) | Extra MB | Fastest accurate peer (s) | Ratio "
-        "|\n|---|---|---|---|---|"
-    )
-    for title, result in results.items():
-        ours, theirs = (
-            result["rows"]["fastpca"],
-            result["rows"].get(result["best"], {"seconds": float("nan")}),
+    @property
+    def ratio(self) -> float:
+        """0 if fastpca is not accurate, and NaN if no peer is."""
+        return self.best_seconds / self.ours.seconds if self.ours.accurate else 0.0
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self) | {"best": self.best, "ratio": self.ratio}
+
+    @classmethod
+    def from_json(cls, record: dict[str, Any]) -> Self:
+        return cls(
+            matrix=record["matrix"],
+            k=record["k"],
+            ours=Outcome(**record["ours"]),
+            peers={name: Outcome(**fields) for name, fields in record["peers"].items()},
+            peers_timed=record["peers_timed"],
         )
-        print(
-            f"| {title} | {ours['seconds']:.2g} | {ours['megabytes']:.0f} | "
-            f"{theirs['seconds']:.2g} {result['best']} | {result['ratio']:.1f} |"
+
+
+def describe(x: Matrix) -> str:
+    n, d = x.shape
+    shape = f"{n:,} x {d:,} {x.dtype}"
+    if sp.issparse(x):
+        return f"{shape} {x.format.upper()}, {100 * x.nnz / (n * d):.2g}% full"
+    return shape if x.flags.c_contiguous else f"{shape}, Fortran order"
+
+
+def announce(title: str, workload: Workload) -> None:
+    print(f"\n{title}: {describe(store.mapped(workload))}, k={workload.k}")
+    print(f"  {'':38}{'seconds':>9}{'repeats':>8}{'extra MB':>9}{'variance':>9}{'residual':>9}")
+
+
+def show(name: str, outcome: Outcome) -> None:
+    figures = outcome.failure or (
+        f"{outcome.seconds:9.4f}{outcome.repeats:8}{outcome.megabytes:9.0f}"
+        f"{outcome.variance_error:9.0e}{outcome.residual:9.0e}"
+    )
+    if outcome.solver:
+        figures += f"  {outcome.solver}, passes: {outcome.passes}"
+    if not (outcome.accurate or outcome.failure):
+        figures += "  inaccurate"
+    print(f"  {name:38}{figures}", flush=True)
+
+
+def run_and_show(name: str, contender: Trial) -> Outcome:
+    outcome = trial.run(contender)
+    show(name, outcome)
+    return outcome
+
+
+def _with_peers(workload: Workload) -> Comparison:
+    x = store.mapped(workload)
+    ours = Trial(workload=workload, fit=peers.fastpca, must_be_accurate=False)
+    outcome = run_and_show("fastpca", ours)
+    outcomes = {}
+    fastest = math.inf  # of the accurate peers: fastpca's time has no part in stopping one
+    for name, fit in peers.peers(x, workload.k).items():
+        peer = Trial(
+            workload=workload, fit=fit, repeats=outcome.repeats or None, rival_seconds=fastest
         )
-    ratios = [result["ratio"] for result in results.values() if result["best"] != "none"]
-    print(f"\nGeometric mean: {geometric_mean(ratios) if all(ratios) else 0:.2f}")
-
-
-def chart(results: dict[str, Any], path: Path) -> None:
-    from matplotlib.figure import Figure
-
-    figure = Figure((7, 0.3 * len(results) + 0.8), layout="constrained")
-    axes = figure.subplots()
-    bars = axes.barh(
-        list(results), [result["ratio"] for result in results.values()], color="#2a6fb0"
+        outcomes[name] = run_and_show(name, peer)
+        if outcomes[name].accurate:
+            fastest = min(fastest, outcomes[name].seconds)
+    return Comparison(
+        matrix=describe(x),
+        k=workload.k,
+        ours=outcome,
+        peers=outcomes,
+        peers_timed=time.strftime("%Y-%m-%d %H:%M"),
     )
-    axes.bar_label(
-        bars, [f"{r['ratio']:.1f}x  {r['best']}" for r in results.values()], padding=4, size=9
-    )
-    axes.axvline(1, color="black", linewidth=0.8)
-    axes.invert_yaxis()
-    axes.margins(x=0.55, y=0.02)
-    axes.set_xlabel("Times faster than the fastest accurate peer")
-    axes.spines[["top", "right"]].set_visible(False)
-    figure.savefig(path, dpi=110)
+
+
+def _against_earlier(workload: Workload, earlier: Comparison) -> Comparison:
+    repeats = earlier.ours.repeats or None
+    ours = Trial(workload=workload, fit=peers.fastpca, repeats=repeats, must_be_accurate=False)
+    outcome = run_and_show("fastpca", ours)
+    show("fastpca, earlier", earlier.ours)
+    show(f"{earlier.best}, earlier", earlier.peers.get(earlier.best, Outcome()))
+    return replace(earlier, ours=outcome)
+
+
+def compare(title: str, workload: Workload, only_fastpca: bool = False) -> Comparison:
+    """With `only_fastpca`, the peers keep the times of their last run, if they have had one."""
+    announce(title, workload)
+    path = store.last_comparison(workload, isa.in_use())
+    if only_fastpca and path.exists():
+        return _against_earlier(workload, Comparison.from_json(json.loads(path.read_text())))
+    comparison = _with_peers(workload)
+    path.write_text(json.dumps(comparison.to_json(), indent=1))
+    return comparison

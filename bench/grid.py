@@ -1,114 +1,102 @@
-"""`auto` on seeded random jobs, beside our own named solvers and scikit-learn's accurate ones."""
+"""`auto` on seeded random jobs, beside the peers and our own named solvers."""
 
-import time
-import warnings
-from collections.abc import Iterable
+import math
+from collections.abc import Callable, Iterable
 from functools import partial
-from statistics import geometric_mean
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
-import scipy.sparse as sp
+from . import isa, jobs, peers, report, store
+from .compare import Comparison, compare, run_and_show
+from .measure import SPIN as SPIN
+from .trial import Outcome, Trial
+from .workloads import Workload
 
-from fastpca import PCA
-
-from . import truth, workloads
-from .measure import best_seconds
-from .peers import contenders
-
-SPIN = 0.15  # seconds for the last call's idle BLAS threads to go to sleep
-IN_PROCESS_PEERS = ("scikit-learn", "PROPACK")
+LANCZOS_COMPONENTS = 200  # for more, it is not worth trying
+CLOSE = 1.25  # to the time of our best named solver
 
 
-def job(seed: int) -> tuple[str, Any, Any]:
-    rng = np.random.default_rng(seed)
-    values, aspect = 10 ** rng.uniform(5, 7.5), 10 ** rng.uniform(-2, 4)
-    n, d = int((values * aspect) ** 0.5), max(3, int((values / aspect) ** 0.5))
-    if rng.random() < 0.2:
-        dtype, density = rng.choice(["float32", "float64"]), 10 ** rng.uniform(-2.3, -0.8)
-        n, d, form = 3 * n, 3 * d, rng.choice(["csr", "csc"])
-        x, kind = (
-            workloads.counts(n, d, dtype, density, 20, seed).asformat(form),
-            f"{form} {density:.1%}",
-        )
-    else:
-        dtype, decay = (
-            rng.choice(["float32", "float32", "float64", "uint8"]),
-            rng.choice([0, 0.5, 1, 2]),
-        )
-        order = rng.choice(["C", "C", "F"])
-        x, kind = (
-            np.asarray(workloads.dense(n, d, dtype, decay, seed), order=order),
-            f"{order} i^-{decay:g}",
-        )
-    most = min(n, d)
-    choices = [
-        1,
-        2,
-        min(10, most - 1),
-        min(50, most - 1),
-        *([most // 4 + 1, 0.9, None] * (not sp.issparse(x))),
-    ]
-    k = choices[rng.integers(len(choices))]
-    return f"{n} x {d} {dtype} {kind} k={k}", x, k
+class Grid(NamedTuple):
+    """A family of random jobs, and what is asked of fastpca on them."""
+
+    draw: Callable[[int], Workload]
+    seeds: range  # by default
+    least_seconds: float  # that the fastest accurate peer must take for a job to count
+    target: float
 
 
-def _seconds(call: Any) -> float:
-    time.sleep(SPIN)
-    return best_seconds(call, 0.25)
+GRIDS = {
+    "grid": Grid(draw=jobs.small, seeds=range(200, 240), least_seconds=0, target=1),
+    "large-grid": Grid(draw=jobs.large, seeds=range(1040, 1064), least_seconds=0.05, target=2),
+}
 
 
-def measure(seed: int) -> dict[str, Any]:
-    warnings.simplefilter("ignore")
-    title, x, k = job(seed)
-    auto, exact = PCA(k).fit(x), truth.variances(x, k)
-    accurate = truth.is_accurate(
-        *truth.errors(x, exact, auto.explained_variance_, auto.components_)
-    )
-    ours, named, theirs = _seconds(partial(auto.fit, x)), {}, {}
-    direct = "covariance_eigh" if x.shape[0] >= x.shape[1] else "gram_eigh"
-    for solver in (direct, "lanczos") if auto.n_components_ <= 200 else (direct,):
-        named[solver] = _seconds(partial(PCA(k, svd_solver=solver).fit, x))
-    for name, fit in contenders(x, k).items():
-        beaten = any(seconds < 3 * ours for seconds in theirs.values())
-        iterative = "arpack" in name or name == "PROPACK"
-        slow = ("covariance" in name and x.shape[1] > 3000) or (
-            iterative and beaten and k not in (1, 2, 10)
-        )
-        if name.startswith(IN_PROCESS_PEERS) and not slow:
-            try:
-                if truth.is_accurate(*truth.errors(x, exact, *fit(x, k))):
-                    theirs[name] = _seconds(partial(fit, x, k))
-            except (ImportError, np.linalg.LinAlgError):
-                continue
-    solver, peer = (
-        min(named, key=named.__getitem__),
-        min(theirs, key=theirs.__getitem__, default="none"),
-    )
-    row = {
-        "title": title,
-        "seconds": ours,
-        "regret": ours / named[solver],
-        "ratio": theirs.get(peer, np.nan) / ours * accurate,
+def parse_seeds(words: Iterable[str]) -> list[int]:
+    """Seeds from words such as "7" and "10-19", which includes both ends."""
+    seeds: list[int] = []
+    for word in words:
+        first, _, last = word.partition("-")
+        seeds += range(int(first), int(last or first) + 1)
+    return seeds
+
+
+def _regret(workload: Workload, auto: Outcome) -> float:
+    """The time of `auto` over that of our fastest solver."""
+    n, d = store.mapped(workload).shape
+    solvers = ["covariance_eigh" if n >= d else "gram_eigh"]
+    if auto.components <= LANCZOS_COMPONENTS:
+        solvers.append("lanczos")
+    times = [auto.seconds]
+    for solver in solvers:
+        fit = partial(peers.fastpca, svd_solver=solver)
+        named = Trial(workload=workload, fit=fit, repeats=auto.repeats, rival_seconds=auto.seconds)
+        outcome = run_and_show(f"fastpca {solver}", named)
+        if outcome.accurate:
+            times.append(outcome.seconds)
+    return auto.seconds / min(times)
+
+
+def _summary(grid: Grid, results: list[Comparison], regrets: list[float]) -> dict[str, str]:
+    too_quick = sum(result.best_seconds < grid.least_seconds for result in results)
+    ratios = [result.ratio for result in results if result.best_seconds >= grid.least_seconds]
+    met = sum(ratio >= grid.target for ratio in ratios)
+    summary = {
+        f"At least {grid.target}x the fastest accurate peer": f"{met} of {len(ratios)}",
+        "Worst ratio": f"{min(ratios, default=math.nan):.2f}",
+        "Geometric mean": f"{report.mean_ratio(ratios):.2f}",
+        "fastpca not accurate": str(sum(not result.ours.accurate for result in results)),
     }
-    print(
-        f"{seed:3} {title:46}{1e3 * ours:9.2f} ms "
-        f"{auto.fit_report_.solver:16}{auto.fit_report_.passes:3}{row['regret']:6.2f} of "
-        f"{solver:16}{row['ratio']:6.2f}x {peer}",
-        flush=True,
-    )
-    return row
+    if too_quick:
+        summary[f"Left out: a peer took under {1e3 * grid.least_seconds:g} ms"] = str(too_quick)
+    if peerless := len(results) - len(ratios) - too_quick:
+        summary["Left out: no peer was accurate"] = str(peerless)
+    if regrets:
+        close = sum(regret <= CLOSE for regret in regrets)
+        summary[f"`auto` within {CLOSE - 1:.0%} of our best named solver"] = (
+            f"{close} of {len(regrets)}; at worst {max(regrets):.2f} times as long"
+        )
+    return summary
 
 
-def run(seeds: Iterable[int]) -> list[dict[str, Any]]:
-    rows = [measure(seed) for seed in seeds]
-    ratios = [row["ratio"] for row in rows if row["ratio"] == row["ratio"]]
-    print(
-        f"Within 25% of our best solver: {sum(row['regret'] <= 1.25 for row in rows)} of "
-        f"{len(rows)}, at worst {max(row['regret'] for row in rows):.2f}"
+def run(grid: Grid, seeds: Iterable[int], only_fastpca: bool) -> dict[str, Any]:
+    results = {}
+    regrets = {}
+    for seed in seeds:
+        workload = grid.draw(seed)
+        results[seed] = compare(f"Seed {seed}", workload, only_fastpca)
+        if results[seed].ours.accurate and not only_fastpca:
+            regrets[seed] = _regret(workload, results[seed].ours)
+    report.print_table(
+        [
+            {"Seed": str(seed), **report.cells(result), "Solver": result.ours.solver}
+            for seed, result in results.items()
+        ]
     )
-    print(
-        f"Ahead of the best accurate peer: {sum(ratio >= 1 for ratio in ratios)} of {len(ratios)}, "
-        f"at worst {min(ratios):.2f}, geometric mean {geometric_mean(ratios):.2f}"
-    )
-    return rows
+    summary = _summary(grid, list(results.values()), list(regrets.values()))
+    report.print_table([{"Measure": name, "Result": text} for name, text in summary.items()])
+    report.print_conditions(results.values(), only_fastpca)
+    return {
+        "instructions": isa.in_use(),
+        "only_fastpca": only_fastpca,
+        "jobs": {seed: result.to_json() for seed, result in results.items()},
+        "regrets": regrets,
+    }

@@ -15,7 +15,7 @@ import scipy.sparse as sp
 
 from fastpca import PCA
 
-from . import workloads
+from . import ceilings, workloads
 from .measure import best_seconds
 
 COLD_REPEATS = 7
@@ -46,16 +46,8 @@ def _cold_starts() -> dict[str, float]:
 
 
 def _ceilings() -> dict[str, float]:
-    """BLAS's rate, and the memory's as gemv on 2 GB sees it."""
-    size = 6000
-    square = np.ones((size, size), "f4") / 3
-    tall = np.ones((500_000, 1024), "f4")
-    gemm_seconds = best_seconds(partial(np.matmul, square, square.copy()), budget=2)
-    gemv_seconds = best_seconds(partial(np.matmul, tall, tall[0]))
-    return {
-        "float32 gemm (GFLOP/s)": 2 * size**3 / 1e9 / gemm_seconds,
-        "memory (GB/s)": tall.nbytes / 1e9 / gemv_seconds,
-    }
+    machine = ceilings.measure()
+    return {"float32 gemm (GFLOP/s)": machine.gemm / 1e9, "memory (GB/s)": machine.memory / 1e9}
 
 
 def _refused() -> None:

@@ -1,93 +1,162 @@
-"""fastpca and its CPU peers, each as a function from (x, k) to (variances, axes)."""
+"""fastpca and its CPU peers at their best, each as a function of (x, k)."""
 
+import os
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from importlib import import_module
+from types import ModuleType
 from typing import Any
 
+import joblib
 import numpy as np
 import scipy.sparse as sp
+from scipy.sparse.linalg import LinearOperator, svds
+from threadpoolctl import threadpool_info
+
+from . import by_hand
+from .by_hand import Fitted, blas_dtype
+from .workloads import Components, Matrix
+
+Fit = Callable[[Matrix, Components], Any]  # gives a `Fitted`, or an estimator with its attributes
 
 LARGEST_COVARIANCE = 12_000  # columns; past that, a d x d method takes many minutes
+KRYLOV_SIDE = 4_000  # past this, Krylov methods are the likelier winners
+ARPACK_TOL = 1e-2  # `svds` squares it
+PROPACK_TOL = 1e-4
+# PROPACK does not restart, and fails when it runs out of steps.
+PROPACK_STEPS = 400
+PROPACK_STEPS_PER_COMPONENT = 40
+OVERSAMPLES = 10  # scikit-learn's default
 
 
-def estimator(module: str, x: Any, k: Any, cast: bool = False, **options: Any) -> Any:
-    pca = import_module(module).PCA(k, **options).fit(x.astype("f4") if cast else x)
+def fitted(module: str, x: Matrix, k: Components, **options: Any) -> Any:
+    """That module's `PCA`, fitted."""
+    return import_module(module).PCA(k, **options).fit(x)
+
+
+def estimator(module: str, x: Any, k: Components, **options: Any) -> tuple[Any, Any]:
+    """The variances and axes from that module's `PCA`."""
+    pca = fitted(module, x, k, **options)
     return pca.explained_variance_, pca.components_
 
 
-def _floating(x: Any) -> Any:
-    return x if x.dtype.kind == "f" else x.astype("f4")
+fastpca = partial(fitted, "fastpca")
+sklearn = partial(fitted, "sklearn.decomposition")
+arpack = partial(sklearn, svd_solver="arpack", tol=ARPACK_TOL, random_state=0)
+# Its own choice of solver can be scikit-learn's randomized one, which it does not speed up.
+intelex = partial(fitted, "sklearnex.decomposition", svd_solver="covariance_eigh")
 
 
-def torch_lowrank(x: np.ndarray, k: int) -> Any:
+def _floating(x: Matrix) -> Matrix:
+    return x.astype(blas_dtype(x), copy=False)
+
+
+def _in_float32(fit: Callable[..., Any], x: np.ndarray, k: Components) -> Any:
+    return fit(x.astype("f4"), k, copy=False)
+
+
+def torch_lowrank(x: np.ndarray, k: int) -> Fitted:
     import torch
 
-    _, singular, axes = torch.pca_lowrank(torch.from_numpy(_floating(x)), min(k + 10, *x.shape))
-    return singular[:k].numpy() ** 2 / (len(x) - 1), axes[:, :k].numpy().T
+    width = min(k + OVERSAMPLES, *x.shape)
+    _, singular, axes = torch.pca_lowrank(torch.from_numpy(_floating(x)), width)
+    return Fitted(
+        explained_variance_=singular[:k].numpy() ** 2 / (len(x) - 1),
+        components_=axes[:, :k].numpy().T,
+    )
 
 
-def faiss_pca(x: np.ndarray, k: int) -> Any:
-    import faiss
+@cache
+def _faiss() -> ModuleType:
+    """faiss, on the kernels that NumPy's OpenBLAS chose: its own is too old to know new CPUs."""
+    for library in threadpool_info():
+        if library["internal_api"] == "openblas":
+            os.environ.setdefault("OPENBLAS_CORETYPE", library["architecture"])
+    return import_module("faiss")
 
+
+def faiss_pca(x: np.ndarray, k: int) -> Fitted:
+    faiss = _faiss()
     pca = faiss.PCAMatrix(x.shape[1], k)
     pca.max_points_per_d = len(x)  # or it subsamples
     pca.train(np.ascontiguousarray(x, "f4"))
-    values = faiss.vector_to_array(pca.eigenvalues)[:k] / (len(x) - 1)
-    return values, faiss.vector_to_array(pca.A).reshape(k, -1)
+    return Fitted(
+        explained_variance_=faiss.vector_to_array(pca.eigenvalues)[:k] / (len(x) - 1),
+        components_=faiss.vector_to_array(pca.A).reshape(k, -1),
+    )
 
 
-def propack(x: Any, k: int) -> Any:
-    from scipy.sparse.linalg import LinearOperator, svds
-
+def propack(x: Matrix, k: int) -> Fitted:
     x = _floating(x)
-    mean = np.asarray(x.mean(axis=0), x.dtype).ravel()
+    transposed = x.T
+    times = (lambda a, b: a @ b) if sp.issparse(x) else by_hand.times
+    rows = x.shape[0]
+    mean = times(transposed, np.ones(rows, x.dtype)) / rows
     centred = LinearOperator(
         x.shape,
-        lambda v: x @ v - mean @ v,
-        lambda u: x.T @ u.ravel() - mean * u.sum(),
+        matvec=lambda v: times(x, v.ravel()) - (mean * v.ravel()).sum(),
+        rmatvec=lambda u: times(transposed, u.ravel()) - mean * u.sum(),
         dtype=x.dtype,
     )
-    _, singular, axes = svds(centred, k, solver="propack", maxiter=40 * k, random_state=0)
-    return singular[::-1] ** 2 / (x.shape[0] - 1), axes[::-1]
+    _, singular, axes = svds(
+        centred,
+        k,
+        solver="propack",
+        tol=PROPACK_TOL,
+        maxiter=max(PROPACK_STEPS, PROPACK_STEPS_PER_COMPONENT * k),
+        return_singular_vectors="vh",
+        random_state=0,
+    )
+    return Fitted(explained_variance_=singular[::-1] ** 2 / (rows - 1), components_=axes[::-1])
 
 
-def scranpy_pca(x: Any, k: int) -> Any:
-    import joblib
+def scranpy_pca(x: Matrix, k: int) -> Fitted:
     import scranpy
 
-    # scranpy knows a dtype by identity, which pickling loses.
-    if sp.issparse(x):
-        x = sp.csr_matrix(
-            tuple(a.view(a.dtype.name) for a in (x.data, x.indices, x.indptr)), x.shape
-        )
-    else:
-        x = x.view(x.dtype.name)
+    if x.dtype == np.float16:  # which it cannot read
+        x = _floating(x)
     result = scranpy.run_pca(x.T, number=k, num_threads=joblib.cpu_count())
-    return np.asarray(result["variance_explained"]), np.asarray(result["rotation"]).T
+    return Fitted(
+        explained_variance_=np.asarray(result["variance_explained"]),
+        components_=np.asarray(result["rotation"]).T,
+    )
 
 
-def contenders(x: Any, k: Any) -> dict[str, Callable[[Any, Any], Any]]:
-    """Those that can take this job."""
-    sklearn = partial(estimator, "sklearn.decomposition")
-    narrow, dense = x.shape[1] <= LARGEST_COVARIANCE, not sp.issparse(x)
-    few = isinstance(k, int) and k < min(x.shape)
-    table = {
-        "scikit-learn": (sklearn, dense or few),
-        "scikit-learn covariance_eigh": (partial(sklearn, svd_solver="covariance_eigh"), narrow),
-        "scikit-learn arpack": (partial(sklearn, svd_solver="arpack"), few and dense),
-        "intelex": (partial(estimator, "sklearnex.decomposition"), dense and narrow),
-    }
-    if x.dtype.kind != "f":
-        table |= {
-            f"{name}, float32": (partial(fit, cast=True), can) for name, (fit, can) in table.items()
-        }
-    table |= {
-        "torch.pca_lowrank": (torch_lowrank, few and dense),
-        "faiss": (faiss_pca, few and dense and min(x.shape) < LARGEST_COVARIANCE / 2),
-        "PROPACK": (propack, few),
-        "scranpy": (scranpy_pca, few),
-    }
-    return {"fastpca": partial(estimator, "fastpca")} | {
-        name: fit for name, (fit, can) in table.items() if can
-    }
+def _with_casts(x: Matrix, estimators: dict[str, Fit]) -> dict[str, Fit]:
+    """The estimators, and before them the same on a float32 cast if they would cast to float64."""
+    if x.dtype == blas_dtype(x):
+        return estimators
+    casts = {f"{name}, float32": partial(_in_float32, fit) for name, fit in estimators.items()}
+    return casts | estimators
+
+
+def _direct_peers(x: Matrix) -> dict[str, Fit]:
+    dense = not sp.issparse(x)
+    table: dict[str, Fit] = {}
+    if dense and min(x.shape) <= LARGEST_COVARIANCE:
+        table["by hand"] = by_hand.centred_late
+        table["by hand, centred first"] = by_hand.centred_first
+    if x.shape[1] <= LARGEST_COVARIANCE:
+        covariance_eigh = partial(sklearn, svd_solver="covariance_eigh")
+        table |= _with_casts(x, {"scikit-learn covariance_eigh": covariance_eigh})
+        if dense:
+            table |= _with_casts(x, {"intelex": intelex})
+    return table
+
+
+def peers(x: Matrix, k: Components) -> dict[str, Fit]:
+    """Those that can take this job. Likely winners are first, so that the rest stop early."""
+    dense = not sp.issparse(x)
+    direct = _direct_peers(x)
+    default = _with_casts(x, {"scikit-learn": sklearn})
+    if not isinstance(k, int) or k == min(x.shape):
+        return direct | default
+    krylov = {"PROPACK": propack} | _with_casts(x, {"scikit-learn arpack": arpack})
+    others = default | {"scranpy": scranpy_pca}
+    if dense:
+        others["torch.pca_lowrank"] = torch_lowrank
+    if dense and min(x.shape) <= LARGEST_COVARIANCE:
+        others["faiss"] = faiss_pca
+    if dense and min(x.shape) <= KRYLOV_SIDE:
+        return direct | krylov | others
+    return krylov | direct | others

@@ -1,0 +1,47 @@
+"""The machine's physical limits, and the least time that they allow a fit."""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import scipy.sparse as sp
+
+from .measure import best_seconds
+from .trial import Outcome
+from .workloads import Matrix
+
+GEMM_SIDE = 4000
+GEMV_SHAPE = (250_000, 1024)  # 1 GB in float32, far beyond any cache
+GEMM_SPEEDUP = {1: 2, 2: 1, 4: 1, 8: 0.5}  # over float32, by the bytes in a value
+BLOCK_VECTORS = 16  # that an iterative solver multiplies in a pass
+
+
+class Ceilings(NamedTuple):
+    gemm: float  # float32 operations a second
+    memory: float  # bytes a second
+
+
+def measure() -> Ceilings:
+    """BLAS's rate, and the memory's as gemv sees it."""
+    square = np.full((GEMM_SIDE, GEMM_SIDE), 1 / 3, "f4")
+    tall = np.ones(GEMV_SHAPE, "f4")
+    gemm_seconds = best_seconds(partial(np.matmul, square, square.copy()))
+    gemv_seconds = best_seconds(partial(np.matmul, tall, tall[0]), budget=0.3)
+    return Ceilings(gemm=2 * GEMM_SIDE**3 / gemm_seconds, memory=tall.nbytes / gemv_seconds)
+
+
+def least_seconds(x: Matrix, fit: Outcome, ceilings: Ceilings) -> dict[str, float]:
+    """The time of the method's products at the gemm rate, and of one read at the memory rate."""
+    n, d = x.shape
+    values = x.size  # the stored ones, if it is sparse
+    if fit.solver == "covariance_eigh":
+        operations = values**2 / n
+    elif fit.solver == "gram_eigh":
+        operations = values**2 / d + 2 * values * fit.components
+    else:
+        operations = 4 * values * BLOCK_VECTORS * fit.passes
+    stored = x.data.nbytes + x.indices.nbytes if sp.issparse(x) else x.nbytes
+    return {
+        "gemm": operations / (ceilings.gemm * GEMM_SPEEDUP[x.dtype.itemsize]),
+        "memory": stored / ceilings.memory,
+    }
