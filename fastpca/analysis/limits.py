@@ -4,11 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import BasePCA
+from .. import BasePCA, Model
 from .._utils.matrices import Matrix
 from .distances import Distances, t2_and_spe
+from .outlook import Outlook, fitted_means, fitted_rows
+from .reference import errors_as_if_new
 
 TAIL_ROWS = 5  # with fewer reference rows beyond it, an observed quantile is too noisy
+NEAR_TEXTBOOK = 0.05  # within this, Hotelling's own limit stands, as other programs give it
+ROUNDING = 1e-4  # of the total deviation: the accuracy of float32 results
 
 
 class Limits(NamedTuple):
@@ -37,7 +41,7 @@ def control_limits(pca: BasePCA, X: Matrix | Distances, alpha: float = 0.05) -> 
     ----------
     pca : fitted estimator
     X : matrix of shape (n_samples, n_features), or its `t2_and_spe`
-        Normal rows, which set the SPE limit.
+        Normal rows, which set the SPE limit. Any of them may be rows that were fitted.
     alpha : float
         The false-alarm rate. The T2 limit assumes Gaussian scores.
 
@@ -55,48 +59,72 @@ def control_limits(pca: BasePCA, X: Matrix | Distances, alpha: float = 0.05) -> 
     >>> analysis.spe(pca, [[9, 1, 0], [0, 4, 4]]) > limits.spe
     array([False,  True])
     """
-    model = pca.model_
-    t2, errors = X if isinstance(X, Distances) else t2_and_spe(pca, X)
     if not 0 < alpha < 1:
         raise ValueError(f"alpha is a false-alarm rate between 0 and 1. Got {alpha!r} instead.")
-    if len(errors) < 2:
-        raise ValueError(f"An SPE limit needs at least 2 reference rows, but got {len(errors)}.")
-    k, n = int(np.sum(~model.null)), model.n_samples
+    model = pca.model_
+    reference = X if isinstance(X, Distances) else t2_and_spe(pca, X)
+    _check(model, reference)
+    outlook = Outlook.of(model)
+    errors = errors_as_if_new(reference, model, outlook)
+    return Limits(t2=_t2_limit(model, outlook, alpha), spe=_spe_limit(errors, alpha))
+
+
+def _check(model: Model, reference: Distances) -> None:
+    count = len(reference.spe)
+    if count < 2:
+        raise ValueError(f"An SPE limit needs at least 2 reference rows, but got {count}.")
+    k = model.report.rank
     if not k:
         raise ValueError("Control limits need a component along which the fitted rows vary.")
-    centred = bool(model.require_mean().any())
-    if n is not None and n - centred < k:
+    if model.n_samples is None:
+        return
+    degrees = model.n_samples - fitted_means(model)
+    if degrees < k:
         raise ValueError(
             f"A T2 limit for {k} components needs more than {k} fitted rows, but their weights "
-            f"sum to {n:g}. Weights count as frequencies."
+            f"sum to {model.n_samples:g}. Weights count as frequencies."
         )
-    # The T2 of the fitted rows, and hardly of any others, sums to exactly this.
-    if len(t2) == n and abs(t2.sum() / (k * (n - model.ddof)) - 1) < 1e-4:
-        if k == n - centred and k < model.components.shape[1]:
-            raise ValueError(
-                f"{k} components reproduce the {n:g} fitted rows exactly, so these cannot set an "
-                "SPE limit. Keep fewer components, or give other rows."
-            )
-        # The fit leans towards its own rows. Leverage gives their errors had each been left out.
-        errors = errors / np.maximum(1 - centred / n - t2 / (n - model.ddof), 1 / n) ** 2
-    return Limits(_t2_limit(k, n, model.ddof, centred, alpha), _spe_limit(errors, alpha))
+    has_residuals = k < np.count_nonzero(model.column_deviations)
+    if degrees == k and has_residuals and _are_rounding(reference.spe, model).any():
+        raise ValueError(
+            f"{k} components reproduce the {model.n_samples:g} fitted rows exactly, so these "
+            "cannot set an SPE limit. Keep fewer components, or give only other rows."
+        )
 
 
-def _t2_limit(k: int, n: float | None, ddof: float, centred: bool, alpha: float) -> float:
-    """Hotelling's distribution for a new row, or chi-squared for a known covariance."""
+def _are_rounding(errors: np.ndarray, model: Model) -> np.ndarray:
+    return np.sqrt(errors) < ROUNDING * model.total_deviation
+
+
+def _t2_limit(model: Model, outlook: Outlook, alpha: float) -> float:
+    """Hotelling's, unless new rows vary along the components clearly less or more than fitted."""
+    ratios = outlook.variances / model.variance_ratios[~model.null]
+    textbook = _hotelling(model, len(ratios), alpha)
+    # Satterthwaite: a weighted sum of squares is about a multiple of a sum of fewer equal ones.
+    multiple = np.average(ratios, weights=ratios)
+    limit = float(multiple * _hotelling(model, ratios.sum() / multiple, alpha))
+    return textbook if abs(limit / textbook - 1) < NEAR_TEXTBOOK else limit
+
+
+def _hotelling(model: Model, k: float, alpha: float) -> float:
+    """The quantile for a new row and k components, or chi-squared's for a known covariance."""
     from scipy.special import betainccinv, chdtri
 
-    if n is None:
+    n = fitted_rows(model)
+    if n is None or model.n_samples is None:
         return float(chdtri(k, alpha))
-    share = betainccinv(k / 2, (n - centred - k + 1) / 2, alpha)
-    return float((n - ddof) * (1 + centred / n) * share / (1 - share))
+    means = fitted_means(model)
+    share = betainccinv(k / 2, (n - means - k + 1) / 2, alpha)
+    return float((1 - model.ddof / model.n_samples) * (n + means) * share / (1 - share))
 
 
 def _spe_limit(errors: np.ndarray, alpha: float) -> float:
-    """The observed quantile or, with few rows, that of a chi-squared with their two moments."""
-    from scipy.special import chdtri
+    """The observed quantile or, with few rows, a prediction limit for a scaled chi-squared."""
+    from scipy.special import stdtrit
 
-    if alpha * (len(errors) + 1) >= TAIL_ROWS or not np.ptp(errors):
+    count = len(errors)
+    if alpha * (count + 1) >= TAIL_ROWS or not np.ptp(errors):
         return float(np.quantile(errors, 1 - alpha, method="weibull"))
-    degrees = 2 / np.var(errors / errors.mean(), ddof=1)
-    return float(errors.mean() / degrees * chdtri(degrees, alpha))
+    roots = np.cbrt(errors)  # which are nearly Gaussian (Wilson and Hilferty)
+    spread = roots.std(ddof=1) * np.sqrt(1 + 1 / count)
+    return float(max(0, roots.mean() + stdtrit(count - 1, 1 - alpha) * spread) ** 3)

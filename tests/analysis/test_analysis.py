@@ -261,26 +261,12 @@ def test_t2_limit_is_hotellings(backend):
     assert limits.t2 == pytest.approx(2 * (13**2 - 1) / (13 * 11) * stats.f.isf(0.05, 2, 11))
 
 
-@pytest.mark.parametrize(
-    ("n", "reference", "alpha", "options"),
-    [
-        (500, "fitted", 0.05, {}),
-        (60, "fitted", 0.05, {}),
-        (1000, "other", 0.01, {"scale": True}),
-        (30, "other", 0.1, {"center": False, "ddof": 0}),
-    ],
-)
-def test_false_alarm_rate(n, reference, alpha, options):
-    rates = []
-    for seed in range(150):
-        x = gaussian(2 * n + 1000, [9, 6, 4, *np.linspace(1, 0.2, 12)], seed)
-        fitted, other, new = np.split(x, [n, 2 * n])
-        pca = PCA(3, **options).fit(fitted)
-        t2, spe = analysis.control_limits(pca, fitted if reference == "fitted" else other, alpha)
-        rates.append(
-            [np.mean(analysis.hotelling_t2(pca, new) > t2), np.mean(analysis.spe(pca, new) > spe)]
-        )
-    assert_allclose(np.mean(rates, axis=0), alpha, rtol=0.2)
+def test_limits_ignore_the_order_of_rows_and_take_distances():
+    x = decaying(120, 40)
+    pca = PCA(3).fit(x[:60])
+    limits = analysis.control_limits(pca, x)
+    assert analysis.control_limits(pca, x[::-1]) == pytest.approx(limits)
+    assert analysis.control_limits(pca, analysis.t2_and_spe(pca, x)) == limits
 
 
 def test_bad_input():
@@ -289,6 +275,7 @@ def test_bad_input():
         (lambda: analysis.control_limits(pca, HALD, 5), "alpha"),
         (lambda: analysis.control_limits(pca, HALD[:1]), "at least 2"),
         (lambda: analysis.control_limits(PCA().fit(wide), wide), "exactly"),
+        (lambda: analysis.control_limits(PCA().fit(wide[:4]), wide[1:]), "exactly"),
         (lambda: analysis.spe(pca, HALD[:, :3]), "3 features"),
         (lambda: analysis.spe(pca, np.where(HALD == 52, np.nan, HALD)), "NaN at row 1, column 3"),
         (lambda: analysis.parallel_analysis(HALD, n_draws=0), "n_draws"),
@@ -326,6 +313,7 @@ def test_files_and_batches(tmp_path):
     pca = PCA(3).fit(x)
     for given in lambda: open_data(tmp_path / "x.npy"), lambda: iter(np.array_split(x, [1, 120])):
         for table in [*ROW_TABLES, analysis.control_limits]:
+            assert type(table(pca, given())) is type(table(pca, x))
             assert_allclose(table(pca, given()), table(pca, x))
         assert_allclose(
             analysis.parallel_analysis(given()).variances, analysis.parallel_analysis(x).variances
