@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import cupy
@@ -25,6 +25,7 @@ from .transfer import upload_dense, upload_in_turn, upload_sparse
 SLAB_BYTES = 1 << 30  # enough work to hide the launches
 SLABS_IN_MEMORY = 16  # at least: a product holds several at a time
 USABLE_SHARE = 0.9  # of the free memory
+LEAST_FREE_BYTES = 32 << 20  # with less, slabs are too small to beat a CPU
 RESIDENT_SHARE = 0.6  # of the usable memory, that uploaded data may take
 SPARSE_VALUE_BYTES = 12  # a float64 and its index
 TENSOR_CORE_ROWS = 8192  # fewer rows do not average out float16's rounding, and cost little anyway
@@ -41,6 +42,14 @@ class CupyBackend(Backend):
     name = "cupy"
     streams = True
     shifts_for_free = True
+    failures = (
+        RuntimeError,  # of the driver, the runtime, NVRTC, cuBLAS and cuSOLVER
+        cupy.cuda.compiler.CompileException,
+        ImportError,  # a CUDA library is loaded when it is first used
+        OSError,  # from CuPy's cache of kernels
+        MemoryError,
+        np.linalg.LinAlgError,  # a cuSOLVER routine's own status
+    )
 
     def __init__(self, n_threads: int, memory_limit: int | None) -> None:
         super().__init__(n_threads, memory_limit)
@@ -81,7 +90,7 @@ class CupyBackend(Backend):
 
     @cached_property
     def memory(self) -> int:
-        free = cupy.cuda.runtime.memGetInfo()[0] + cupy.get_default_memory_pool().free_bytes()
+        free = _free_bytes()
         return min(self.memory_limit or free, int(USABLE_SHARE * free))
 
     @property
@@ -89,6 +98,13 @@ class CupyBackend(Backend):
         return min(SLAB_BYTES, self.memory // SLABS_IN_MEMORY)
 
     # Where work runs
+
+    def check(self, device: Any = None) -> None:
+        with device or cupy.cuda.Device():
+            free = _free_bytes()
+            if free < LEAST_FREE_BYTES:
+                raise MemoryError(f"The GPU is full: only {free / 1e6:.0f} MB of it is free.")
+            _try_out(cupy.cuda.Device().id)
 
     @contextmanager
     def active(self, device: Any = None, side: int = 0) -> Iterator[None]:
@@ -247,3 +263,14 @@ class CupyBackend(Backend):
             return values, cupy.asarray(np.ascontiguousarray(vectors[:count]))
         values, vectors = cupy.linalg.eigh(matrix)
         return to_host(values)[::-1], vectors.T[::-1]
+
+
+def _free_bytes() -> int:
+    return cupy.cuda.runtime.memGetInfo()[0] + cupy.get_default_memory_pool().free_bytes()
+
+
+@cache
+def _try_out(device: int) -> None:
+    """Compile a kernel for the current device and call cuBLAS, until that has once worked."""
+    ones = cupy.ones((2, 2))
+    (ones @ ones).get()

@@ -4,10 +4,12 @@ from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
+from numba.core.errors import NumbaError
 from numpy.typing import DTypeLike
 
 from fastpca_kernels.centred import Centred
 from fastpca_kernels.cpu import dense, sparse
+from fastpca_kernels.cpu.probe import require_compiler
 from fastpca_kernels.cpu.simd import VECTOR_BYTES
 
 from .blas import blas_threads
@@ -18,6 +20,7 @@ from .numpy_backend import THREADED_LAPACK, Backend
 class NumbaBackend(Backend):
     name = "numba"
     shifts_for_free = True
+    failures = (NumbaError, RuntimeError, ImportError)  # LLVM's errors are RuntimeErrors
 
     @property
     def speeds(self) -> Speeds:
@@ -36,6 +39,9 @@ class NumbaBackend(Backend):
 
     def product_dtypes(self, sparse: bool) -> tuple[type, ...]:
         return (np.float64,) if sparse else (np.float32, np.float64)
+
+    def check(self, device: Any = None) -> None:
+        require_compiler()
 
     def active(self, device: Any = None, side: int = 0) -> AbstractContextManager[Any]:
         return self.interleaved() if side < THREADED_LAPACK else super().active()

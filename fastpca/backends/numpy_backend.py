@@ -31,6 +31,7 @@ class Backend:
     name = "numpy"
     streams = False  # whether host data crosses a bus in every pass
     shifts_for_free = False  # as it reads, without a copy
+    failures: tuple[type[Exception], ...] = ()  # what a fault of its library or hardware raises
 
     def __init__(self, n_threads: int, memory_limit: int | None) -> None:
         self.n_threads = n_threads
@@ -78,6 +79,9 @@ class Backend:
         return max(1, self.slab_bytes // (8 * max(1, width)))
 
     # Where work runs
+
+    def check(self, device: Any = None) -> None:
+        """Raise if it cannot work on this machine, given the device that holds the data."""
 
     def active(self, device: Any = None, side: int = 0) -> AbstractContextManager[Any]:
         """The context of a job, given the device that holds its data and its smaller dimension."""

@@ -4,34 +4,13 @@ import numpy as np
 import pytest
 
 from fastpca import PCA, IncrementalPCA, analysis
+from fastpca.backends import get_backend
 from fastpca.planning import dispatching
 from tests.conftest import needs_gpu
-from tests.contract import assert_contract, assert_scores, decaying, sparse_counts
+from tests.contract import assert_contract, assert_scores, decaying, gaussian, sparse_counts
 
 pytestmark = needs_gpu
 X = decaying(20_000, 70, "f4")
-
-
-@pytest.fixture
-def cupy():
-    return pytest.importorskip("cupy")
-
-
-@pytest.fixture
-def double(cupy):
-    if "is_double" not in vars(cupy):
-        pytest.skip("needs the test double")
-    from tests.cupy_double import card
-
-    before = dict(vars(card))
-    yield card
-    vars(card).update(before)
-
-
-@pytest.fixture
-def hardware(cupy):
-    if "is_double" in vars(cupy):
-        pytest.skip("needs hardware")
 
 
 def device_csr(cupy, x):
@@ -109,6 +88,34 @@ def test_data_that_fits_is_uploaded_once(double):
     double.uploaded = 0
     assert PCA(3, backend="cupy", svd_solver="randomized").fit(X).fit_report_.passes > 3
     assert double.uploaded == X.nbytes
+
+
+def slowly_decaying(n, d):
+    return gaussian(n, np.arange(1, d + 1) ** -0.5).astype("f4")
+
+
+# The table of docs/gpu.md: the data, k, the solver, and the most synchronisations and launches.
+COUNTED_FITS = {
+    "covariance": (lambda: slowly_decaying(9000, 70), 3, "covariance_eigh", 3, 5),
+    "Lanczos": (lambda: slowly_decaying(1500, 600), 10, "lanczos", 19, 8),
+    "sparse Lanczos": (lambda: sparse_counts(2000, 300, "f4"), 10, "lanczos", 36, 34),
+    "small Gram": (lambda: slowly_decaying(9000, 70).T, 3, "gram_eigh", 6, 8),
+    "Gram by cuSOLVER": (lambda: slowly_decaying(9000, 300).T, 10, "gram_eigh", 13, 8),
+    "Gram by Lanczos": (lambda: slowly_decaying(2000, 1500).T, 10, "gram_eigh", 28, 11),
+}
+
+
+@pytest.mark.parametrize("case", COUNTED_FITS)
+def test_synchronisations_and_launches(cupy, double, case):
+    make, k, solver, synchronisations, launches = COUNTED_FITS[case]
+    x = make()
+    on_device = cupy.asarray(x) if isinstance(x, np.ndarray) else device_csr(cupy, x)
+    get_backend("cupy").check()  # it waits once in a process
+    double.synchronisations = 0
+    double.launches = 0
+    PCA(k, svd_solver=solver).fit(on_device)
+    assert double.synchronisations <= synchronisations
+    assert double.launches <= launches
 
 
 def test_out_of_memory(cupy, double):

@@ -84,11 +84,11 @@ class ndarray(np.lib.mixins.NDArrayOperatorsMixin):
     __cuda_array_interface__ = None
 
     def __init__(self, shape, dtype, memptr):
-        self._host = np.ndarray(shape, dtype, memptr._owner)
+        self._host = np.ndarray(shape, dtype, memptr.mem)
 
     @property
     def data(self):
-        return MemoryPointer._at(self._host.ctypes.data, owner=self._host)
+        return MemoryPointer(self._host, 0)
 
     def get(self, *, out=None):
         card.synchronisations += 1

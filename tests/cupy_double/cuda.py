@@ -26,17 +26,14 @@ class Device(AbstractContextManager):
 
 
 class MemoryPointer:
-    ptr = 0
+    """Into a NumPy array, which stands for device memory."""
 
-    @classmethod
-    def _at(cls, address, owner=None):
-        pointer = cls()
-        pointer.ptr = address
-        pointer._owner = owner
-        return pointer
+    def __init__(self, mem, offset):
+        self.mem = mem
+        self.ptr = mem.ctypes.data + offset
 
     def __add__(self, offset):
-        return self._at(self.ptr + offset)
+        return MemoryPointer(self.mem, self.ptr - self.mem.ctypes.data + offset)
 
     def copy_from_host_async(self, mem, size, stream=None):
         card.uploaded += size

@@ -39,15 +39,20 @@ def signature(function):
     if isinstance(function, cupy.ufunc):
         operands = ", ".join(f"x{index}" for index in range(function.nin))
         return _parsed(f"{operands}, /, out=None, *, casting=None, dtype=None")
+    if function is cupy.ndarray:  # its constructor only passes *args on
+        return _documented_signature(function)
+    if function is module("cupyx.scipy.sparse").csr_matrix:  # and so does this one
+        constructors = (inspect.signature(base) for base in function.__mro__)
+        return next(found for found in constructors if "arg1" in found.parameters)
     try:
         return inspect.signature(function)
     except ValueError:
-        return documented_signature(function)
+        return _documented_signature(function)
 
 
-def documented_signature(function):
+def _documented_signature(function):
     """Cython writes it at the top of the docstring, with C types: `f(size_t size, x=()) -> int`."""
-    first_line = function.__doc__.partition("\n")[0].partition(" -> ")[0]
+    first_line = function.__doc__.strip().partition("\n")[0].partition(" -> ")[0]
     declarations = first_line[first_line.index("(") + 1 : -1]
     plain_defaults = re.sub(r"=[^,]*", "=None", declarations)
     without_annotations = re.sub(r":[^,=]*", "", plain_defaults)

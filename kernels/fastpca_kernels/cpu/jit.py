@@ -2,10 +2,13 @@
 
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numba
+
+from .cache import ForgivingCache
 
 Function = Callable[..., Any]
 
@@ -32,10 +35,10 @@ def kernel(function: Function) -> Function:
     """Compile an entry point, cached on disk where any cache folder is writable."""
     # Numba drops a cached function only when its own file changes, so its name covers the others.
     function.__qualname__ += f"_{_SOURCES:08x}"
-    try:
-        return numba.njit(cache=True, **_OPTIONS)(function)
-    except RuntimeError:
-        return numba.njit(**_OPTIONS)(function)
+    compiled = numba.njit(**_OPTIONS)(function)
+    with suppress(RuntimeError):  # no folder is writable
+        compiled._cache = ForgivingCache(function)
+    return compiled
 
 
 def helper(function: Function) -> Function:
