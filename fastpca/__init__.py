@@ -16,6 +16,8 @@ __version__ = "0.2.0.dev0"
 __all__ = [
     "PCA",
     "BasePCA",
+    "Batch",
+    "Dataset",
     "FitReport",
     "IncrementalPCA",
     "Model",
@@ -35,7 +37,7 @@ if TYPE_CHECKING:
     from .estimators.pca import PCA
     from .model import FitReport, Model, Rows
     from .sources import Source
-    from .sources.files import open_data
+    from .sources.files import Batch, Dataset, open_data
 else:
     # scikit-learn takes a second to import and NumPy a tenth, so each name waits until it is used.
     from ._utils.lazy import lazy_names
@@ -52,6 +54,8 @@ else:
         Model=".model",
         Rows=".model",
         Source=".sources",
+        Batch=".sources.files",
+        Dataset=".sources.files",
         open_data=".sources.files",
     )
 

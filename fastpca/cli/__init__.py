@@ -9,9 +9,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
 
-from .arguments import parser
+from .arguments import make_parser
 
 USER_ERRORS = (ValueError, OSError, ImportError, MemoryError)
+# Exit statuses. A shell reports 128 plus the number of the signal that ended a program.
+FAILED = 1
+INTERRUPTED = 130
+BROKEN_PIPE = 141
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -19,32 +23,42 @@ def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")  # a console may lack a name's script
-    arguments = parser().parse_args(argv)
+    arguments = make_parser().parse_args(argv)
     try:
         with warnings.catch_warnings(), _unwinding_on_termination():
-            warnings.showwarning = lambda message, *_, **__: _say(f"warning: {message}")
-            status = import_module(f".{arguments.module}", __name__).run(arguments)
+            warnings.showwarning = _show_warning
+            command = import_module(f".{arguments.module}", __name__)
+            status = command.run(arguments)
             sys.stdout.flush()
             return status
     except BrokenPipeError:  # the reader has seen enough, as `head` does
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
+        return BROKEN_PIPE
     except KeyboardInterrupt:
         _say("interrupted")
-        return 130
+        return INTERRUPTED
     except USER_ERRORS as error:
-        named = isinstance(error, OSError) and error.filename and error.strerror
-        _say(f"error: {error.filename}: {error.strerror}" if named else f"error: {error}")  # type: ignore[union-attr]
-        return 1
+        _say(f"error: {_in_words(error)}")
+        return FAILED
 
 
 def _say(message: str) -> None:
     print(f"fastpca: {message}", file=sys.stderr)
 
 
+def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    _say(f"warning: {message}")
+
+
+def _in_words(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename and error.strerror:
+        return f"{error.filename}: {error.strerror}"
+    return str(error)
+
+
 @contextmanager
 def _unwinding_on_termination() -> Iterator[None]:
-    """So that half-written temporary files are removed."""
+    """Treat SIGTERM as Ctrl-C, so that half-written temporary files are removed."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return

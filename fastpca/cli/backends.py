@@ -1,34 +1,46 @@
 """`fastpca backends`."""
 
 from argparse import Namespace
-from typing import Any
+from typing import get_args
 
 import numpy as np
 
 from .. import BasePCA
-from ..backends import NAMES, BackendUnavailable, get_backend
+from .._utils.choices import BackendName
 
 TOLERANCE = 1e-6  # the accuracy contract's, for float64
+# The test matrix has correlated columns, falling variances and a mean far from zero.
+ROWS = 2000
+COLUMNS = 40
+DECAY = 0.8
+MEAN = 100
+COMPONENTS = 5
 
 
 def run(arguments: Namespace) -> int:
     rng = np.random.default_rng(0)
-    X = rng.standard_normal((2000, 40)) * 0.8 ** np.arange(40) @ rng.standard_normal((40, 40)) + 100
-    reference = BasePCA(5, backend="numpy", svd_solver="full").fit(X).transform(X)
+    factors = rng.standard_normal((ROWS, COLUMNS)) * DECAY ** np.arange(COLUMNS)
+    X = factors @ rng.standard_normal((COLUMNS, COLUMNS)) + MEAN
+    reference = BasePCA(COMPONENTS, backend="numpy", svd_solver="full").fit_transform(X)
     status = 0
-    name: Any
-    for name in NAMES:
-        try:
-            get_backend(name)
-            scores = BasePCA(5, backend=name).fit(X).transform(X)
-        except BackendUnavailable as error:
-            print(f"{name:6} unavailable  {str(error).partition('not available: ')[2] or error}")
-        except (RuntimeError, OSError, MemoryError) as error:
-            print(f"{name:6} BROKEN       {type(error).__name__}: {error}")
+    for name in get_args(BackendName):
+        if name == "auto":
+            continue
+        verdict, detail = _check(name, X, reference)
+        print(f"{name:6} {verdict:12} {detail}")
+        if verdict in ("BROKEN", "WRONG"):
             status = 1
-        else:
-            gap = abs(scores - reference).max() / abs(reference).max()
-            verdict = "available" if gap <= TOLERANCE else "WRONG"
-            print(f"{name:6} {verdict:12} scores differ from NumPy's SVD by {gap:.0e}")
-            status |= verdict == "WRONG"
     return status
+
+
+def _check(name: BackendName, X: np.ndarray, reference: np.ndarray) -> tuple[str, str]:
+    """A word for the backend's state, and the evidence."""
+    try:
+        scores = BasePCA(COMPONENTS, backend=name).fit_transform(X)
+    except ImportError as error:  # which is raised for missing hardware too
+        return "unavailable", str(error).removeprefix(f"backend={name!r} is not available: ")
+    except (RuntimeError, OSError, MemoryError) as error:
+        return "BROKEN", f"{type(error).__name__}: {error}"
+    difference = abs(scores - reference).max() / abs(reference).max()
+    verdict = "available" if difference <= TOLERANCE else "WRONG"
+    return verdict, f"scores differ from NumPy's SVD by {difference:.0e}"

@@ -1,17 +1,16 @@
 """A fit in words, as a table of variances, and as JSON."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import asdict
-from typing import Any
 
 import numpy as np
 
-from .. import BasePCA
-from ..sources.tables.options import listing
-from .dataset import Dataset
+from .. import BasePCA, Dataset
 
 MOST_COMPONENTS = 40  # in a table for people
-VARIANCE_HEADINGS = ("Component", "Variance", "Share", "Cumulative")
+MOST_NAMES = 40  # in a line
+VARIANCE_HEADINGS = ["Component", "Variance", "Share", "Cumulative"]
 
 
 def component_names(pca: BasePCA) -> list[str]:
@@ -19,69 +18,98 @@ def component_names(pca: BasePCA) -> list[str]:
 
 
 def variable_names(pca: BasePCA) -> list[str]:
-    unnamed = (f"x{index}" for index in range(pca.n_features_in_))
-    return list(getattr(pca, "feature_names_in_", unnamed))
+    if hasattr(pca, "feature_names_in_"):
+        return list(pca.feature_names_in_)
+    return [f"x{index}" for index in range(pca.n_features_in_)]
 
 
 def loadings(pca: BasePCA) -> np.ndarray:
-    from .. import analysis
+    """As from `analysis.loadings`, which would import pandas to label them."""
+    model = pca.model_
+    return model.components.T * np.where(model.null, 0, model.deviations)
 
-    return analysis.loadings(pca.model_)
+
+def title(data: Dataset) -> str:
+    """It goes into reports, which get shared, so it names no folder."""
+    first, *others = data.paths
+    name = first.name or first.resolve().name
+    return f"{name} and {len(others)} more" if others else name
 
 
-def reading(data: Dataset) -> list[str]:
+def reading_lines(data: Dataset) -> list[str]:
     """What was read, and what was not used."""
-    lines = [f"Read {data.title}" + (f" ({data.description})" if data.description else "")]
-    dropped = f", after dropping {data.dropped:,} with missing cells" if data.dropped else ""
-    lines.append(f"Used {data.kept:,} rows{dropped}")
-    lines.append(
-        f"Used {data.columns:,} columns" + (f": {listing(data.names)}" if data.names else "")
-    )
-    reasons: dict[str, list[str]] = {}
+    files = f"Read {title(data)}"
+    if data.description:
+        files += f" ({data.description})"
+    rows = f"Used {data.kept_rows:,} rows"
+    if data.dropped_rows:
+        rows += f", after dropping {data.dropped_rows:,} with missing cells"
+    columns = f"Used {data.shape[1]:,} columns"
+    if data.names:
+        columns += f": {_listing(data.names)}"
+    by_reason: dict[str, list[str]] = {}
     for name, reason in data.set_aside.items():
-        reasons.setdefault(reason, []).append(name)
-    return lines + [f"Set aside {listing(names)}: {why}" for why, names in reasons.items()]
+        by_reason.setdefault(reason, []).append(name)
+    aside = [f"Set aside {_listing(names)}: {reason}" for reason, names in by_reason.items()]
+    return [files, rows, columns, *aside]
 
 
-def method(pca: BasePCA) -> str:
-    report = pca.fit_report_
+def _listing(names: Sequence[str]) -> str:
+    shown = ", ".join(map(repr, names[:MOST_NAMES]))
+    hidden = len(names) - MOST_NAMES
+    return f"{shown} and {hidden:,} more" if hidden > 0 else shown
+
+
+def method_line(pca: BasePCA) -> str:
     steps = ["Centred and scaled" if pca.scale else "Centred, not scaled"]
-    steps += ["whitened"] * pca.whiten
-    steps += [f"missing cells filled by {pca.missing}"] * (pca.missing != "raise")
-    return f"{'; '.join(steps)}; solver {report.solver} on {report.backend}"
+    if pca.whiten:
+        steps.append("whitened")
+    if pca.missing != "raise":
+        steps.append(f"missing cells filled by {pca.missing}")
+    steps.append(f"solver {pca.fit_report_.solver} on {pca.fit_report_.backend}")
+    return "; ".join(steps)
 
 
-def variances(pca: BasePCA) -> list[tuple[str, ...]]:
+def variance_rows(pca: BasePCA) -> list[list[str]]:
+    """Of many components, the first ones and the last."""
     shares = pca.explained_variance_ratio_
-    rows = zip(component_names(pca), pca.explained_variance_, shares, shares.cumsum(), strict=True)
-    table = [(name, f"{v:.6g}", f"{share:.2%}", f"{total:.2%}") for name, v, share, total in rows]
-    if len(table) > MOST_COMPONENTS:
-        table[MOST_COMPONENTS - 2 : -1] = [("...", "", "", "")]
-    return list(table)
+    columns = (component_names(pca), pca.explained_variance_, shares, shares.cumsum())
+    rows = [
+        [name, f"{variance:.6g}", f"{share:.2%}", f"{cumulative:.2%}"]
+        for name, variance, share, cumulative in zip(*columns, strict=True)
+    ]
+    if len(rows) <= MOST_COMPONENTS:
+        return rows
+    return [*rows[: MOST_COMPONENTS - 2], ["...", "", "", ""], rows[-1]]
 
 
 def as_text(pca: BasePCA, data: Dataset) -> str:
-    rows = [VARIANCE_HEADINGS, *variances(pca)]
+    rows = [VARIANCE_HEADINGS, *variance_rows(pca)]
     table = ["{:<9} {:>13} {:>8} {:>11}".format(*row).rstrip() for row in rows]
-    return "\n".join([*reading(data), method(pca), "", *table])
+    return "\n".join([*reading_lines(data), method_line(pca), "", *table])
 
 
-def attributes(pca: BasePCA, data: Dataset) -> dict[str, Any]:
+def as_json(pca: BasePCA, data: Dataset) -> object:
+    """The fitted attributes without their underscore, and what was left out of the fit."""
     fitted = {
-        name[:-1]: value
+        name.removesuffix("_"): value
         for name, value in vars(pca).items()
         if name.endswith("_") and not name.startswith("_")
     }
     fitted["fit_report"] = asdict(pca.fit_report_)
-    return _plain(fitted | {"set_aside": data.set_aside, "dropped_rows": data.dropped})
+    fitted["set_aside"] = data.set_aside
+    fitted["dropped_rows"] = data.dropped_rows
+    return _plain(fitted)
 
 
-def _plain(value: Any) -> Any:
-    """JSON has no infinity or NaN."""
+def _plain(value: object) -> object:
+    """In Python's own types. JSON has no infinity or NaN, so they become null."""
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, dict):
         return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, list):
         return [_plain(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return value

@@ -1,58 +1,74 @@
 """What the report needs of the rows, from one pass and in bounded memory."""
 
-from typing import Any, NamedTuple
+from argparse import Namespace
+from typing import NamedTuple
 
 import numpy as np
 
-from .. import BasePCA
-from ..analysis import t2_and_spe
-from ..blocks import stack
-from .dataset import Dataset
+from .. import BasePCA, Batch, Dataset, analysis
+from .reading import batches
 
-SAMPLE_ROWS, SAMPLE_CELLS = 20_000, 8_000_000  # at most, for the plots
-EXTREMES = 10  # kept for each statistic
+# The plots show a sample of at most so many rows and cells, but of no fewer rows than the least.
+SAMPLE_ROWS = 20_000
+SAMPLE_CELLS = 8_000_000
+LEAST_SAMPLE_ROWS = 100
+LIMIT_BYTES_PER_CELL = 32  # under --memory-limit: the sample is joined, and then extended
+EXTREMES = 10  # rows that are kept for each statistic
 
 
-class Row(NamedTuple):
-    position: int
-    name: str
-    label: str
-    t2: float
-    spe: float
-    values: Any
+class Outlier(NamedTuple):
+    """A row with one of the largest values of a statistic."""
+
+    value: float
+    position: int  # among all the rows
+    row: Batch
 
 
 class Survey(NamedTuple):
-    sample: Any  # rows drawn at random, or all of them
-    labels: list[str]
-    extremes: list[Row]  # those with the largest T2 or SPE
-    unsampled: list[Row]  # of the extremes
+    sample: Batch  # rows drawn at random, or all of them
+    plotted: Batch  # those, and any outliers that they lack
+    by_t2: list[Outlier]  # the largest first
+    by_spe: list[Outlier]
 
 
-def survey(pca: BasePCA, data: Dataset) -> Survey:
-    count = min(data.kept, SAMPLE_ROWS, max(100, SAMPLE_CELLS // data.columns))
-    chosen = np.sort(np.random.default_rng(0).choice(data.kept, count, replace=False))
-    parts, labels, extremes, start = [], [], [], 0
-    for values, numbers, text in data.with_progress():
-        picks = chosen[(chosen >= start) & (chosen < start + len(numbers))] - start
-        parts.append(values[picks])
-        labels += _cells(text, data.label_column, picks)
-        t2, spe = t2_and_spe(pca, data.matrix(values))
-        top = np.union1d(np.argsort(t2)[-EXTREMES:], np.argsort(spe)[-EXTREMES:])
-        names, groups = (_cells(text, key, top) for key in (data.name_column, data.label_column))
-        for at, name, group in zip(top, names, groups, strict=True):
-            name = name or f"row {numbers[at]}"
-            extremes.append(Row(start + at, name, group, t2[at], spe[at], values[[at]]))
-        best = largest(extremes, "t2") + largest(extremes, "spe")
-        extremes = list({row.position: row for row in best}.values())
-        start += len(numbers)
-    unsampled = [row for row in extremes if row.position not in chosen]
-    return Survey(stack(parts), labels, extremes, unsampled)
+def survey(pca: BasePCA, data: Dataset, arguments: Namespace) -> Survey:
+    sampled = _sample_positions(data, arguments.memory_limit)
+    sample = []
+    by_t2: list[Outlier] = []
+    by_spe: list[Outlier] = []
+    start = 0
+    for batch in batches(data, arguments, width=pca.n_components_):
+        stop = start + len(batch)
+        picks = sampled[(start <= sampled) & (sampled < stop)] - start
+        if len(picks):
+            sample.append(batch.take(picks))
+        t2, spe = analysis.t2_and_spe(pca, batch)
+        by_t2 = _largest(by_t2, t2, batch, start)
+        by_spe = _largest(by_spe, spe, batch, start)
+        start = stop
+
+    unsampled = {x.position: x.row for x in by_t2 + by_spe if x.position not in sampled}
+    joined = Batch.join(sample)
+    plotted = Batch.join([joined, *unsampled.values()])
+    return Survey(sample=joined, plotted=plotted, by_t2=by_t2, by_spe=by_spe)
 
 
-def largest(rows: list[Row], statistic: str) -> list[Row]:
-    return sorted(rows, key=lambda row: -getattr(row, statistic))[:EXTREMES]
+def _sample_positions(data: Dataset, memory_limit: int | None) -> np.ndarray:
+    rows = data.kept_rows
+    assert rows is not None  # since the fit has read them
+    cells = SAMPLE_CELLS
+    if memory_limit is not None:
+        cells = min(cells, memory_limit // LIMIT_BYTES_PER_CELL)
+    count = min(rows, SAMPLE_ROWS, max(LEAST_SAMPLE_ROWS, cells // data.shape[1]))
+    return np.sort(np.random.default_rng(0).choice(rows, count, replace=False))
 
 
-def _cells(text: dict[str, Any], column: str | None, at: np.ndarray) -> list[str]:
-    return [""] * len(at) if column is None else [str(text[column][int(i)]) for i in at]
+def _largest(so_far: list[Outlier], values: np.ndarray, batch: Batch, start: int) -> list[Outlier]:
+    """Of the outliers so far and the rows of a batch, which starts at position `start`."""
+    least = so_far[-1].value if len(so_far) == EXTREMES else -np.inf
+    found = [
+        Outlier(value=values[at], position=start + at, row=batch.take(np.array([at])))
+        for at in np.argsort(values)[-EXTREMES:]
+        if values[at] > least
+    ]
+    return sorted(so_far + found, key=lambda outlier: -outlier.value)[:EXTREMES]

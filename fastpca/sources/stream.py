@@ -112,20 +112,3 @@ def read_ahead(items: Iterator[T]) -> Iterator[T]:
         while (item := coming.result()) is not None:
             coming = pool.submit(next, items, None)
             yield item
-
-
-def require_alike(
-    label: str, columns: int, names: Any, first_columns: int, first_names: Any
-) -> None:
-    if columns != first_columns:
-        raise ValueError(
-            f"{label} has {columns} columns from row 0 on, but what came before has "
-            f"{first_columns}."
-        )
-    if names and first_names and names != first_names:
-        name, expected = next(
-            pair for pair in zip(names, first_names, strict=True) if pair[0] != pair[1]
-        )
-        raise ValueError(
-            f"{label} has the column {name!r} where what came before has {expected!r}."
-        )

@@ -6,6 +6,7 @@ import json
 import re
 import subprocess
 import sys
+import tracemalloc
 from html.parser import HTMLParser
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from scipy import sparse
 from sklearn.datasets import load_iris
 from sklearn.decomposition import PCA
 
+from fastpca import load
 from fastpca.cli import main
 
 IRIS = load_iris()
@@ -243,3 +245,77 @@ def test_a_model_remembers_what_marks_a_missing_cell(run):
     run("fit coded.csv -k 2 --na=-999 --missing mean --model m --scores fitted.csv")
     run("transform m coded.csv -o applied.csv")
     assert Path("applied.csv").read_text() == Path("fitted.csv").read_text()
+
+
+def test_an_array_keeps_its_missing_code_and_its_choice_of_columns(run):
+    coded = (10 * X).round().astype("i1")
+    coded[3, 1] = -1
+    np.save("x.npy", coded)
+    choice = "--columns x3 x1 x0 x2 --na=-1 --missing mean"
+    run(f"fit x.npy -k 2 {choice} --model m --scores fitted.npy --loadings l.csv")
+    filled = coded.astype(float)
+    filled[3, 1] = np.delete(filled[:, 1], 3).mean()
+    assert_allclose(np.load("fitted.npy"), PCA(2).fit_transform(filled), atol=1e-9)
+    assert list(read("l.csv")["variable"]) == ["x3", "x1", "x0", "x2"]
+    run("transform m x.npy -o applied.npy")
+    assert_allclose(np.load("applied.npy"), np.load("fitted.npy"))
+
+
+def test_columns_match_by_position_where_one_side_has_no_names(run, capsys):
+    np.save("x.npy", X)
+    for fitted, applied in ("x.npy", "iris.csv"), ("iris.csv", "x.npy"):
+        run(f"fit {fitted} -k 2 --model m")
+        assert main(["transform", "m", applied, "-o", "s.npy"]) == 0
+        assert "warning" not in capsys.readouterr().err
+        assert_allclose(np.load("s.npy"), SCORES, atol=1e-10)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet"])
+def test_identifiers_beside_vectors_reach_the_output(run, suffix):
+    frame = pd.DataFrame({"doc": FRAME.index, "file": "a.pdf", "vector": list(X)})
+    frame[:70].to_parquet("1.parquet", index=False)
+    frame[70:].to_parquet("2.parquet", index=False)
+    out = run(f"fit ?.parquet -k 2 --scores s.{suffix} --report r.html")
+    assert "Set aside 'doc': row names" in out
+    scores = read(f"s.{suffix}")
+    assert list(scores) == ["file_", "doc", "file", "PC1", "PC2"]
+    assert list(scores["doc"]) == list(FRAME.index)
+    assert list(scores["file_"]) == ["1.parquet"] * 70 + ["2.parquet"] * 80
+    assert_allclose(scores[["PC1", "PC2"]], SCORES, atol=1e-10)
+
+
+FULL_DISK = """
+import resource
+from fastpca import load
+from fastpca.cli import main
+
+resource.setrlimit(resource.RLIMIT_FSIZE, (3000, 3000))
+for suffix in "csv", "xlsx", "parquet", "npy":
+    assert main(["fit", "x.npy", "--scores", f"s.{suffix}"]) == 1
+assert main(["fit", "few.npy", "--scores", "few.xlsx"]) == 1  # whose rows fit, until it is packed
+assert main(["fit", "x.npy", "--model", "m.pca"]) == 1
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it limits the size of files")
+def test_a_full_disk_is_one_message():
+    np.save("x.npy", np.random.default_rng(0).normal(size=(200, 30)))
+    np.save("few.npy", X[:3])
+    done = subprocess.run([sys.executable, "-B", "-c", FULL_DISK], capture_output=True, text=True)
+    assert done.stderr.splitlines() == [
+        f"fastpca: error: {name}: File too large, so it was not written."
+        for name in ("s.csv", "s.xlsx", "s.parquet", "s.npy", "few.xlsx", "m.pca")
+    ]
+    assert sorted(path.name for path in Path().iterdir()) == ["few.npy", "iris.csv", "x.npy"]
+
+
+def test_writing_keeps_to_the_memory_limit(run):
+    x = sparse.random(8000, 500, 0.004, "csr", random_state=0)  # 32 MB once it is dense
+    sparse.save_npz("x.npz", x)
+    run("fit x.npz -k 2 --backend numpy --model m")
+    tracemalloc.start()
+    run("reconstruct m x.npz -o r.npy --backend numpy --memory-limit 4MB")
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 4e6
+    assert_allclose(np.load("r.npy"), load("m").denoise(x), atol=1e-12)

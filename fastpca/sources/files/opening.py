@@ -1,125 +1,203 @@
-"""`open_data`: files, and lists of them, as sources."""
+"""`open_data`: from paths and options to a dataset."""
 
 import glob
 import os
-import re
-from collections.abc import Callable, Iterator, Sequence
-from copy import copy
-from importlib import import_module
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, TypeAlias, get_args
 
 import numpy as np
 
-from ...blocks import Block
-from ..stream import Stream, require_alike
+from ..._utils.extras import require
+from ..tables.errors import naming
+from ..tables.options import Options
+from ..tables.part import Part
+from ..tables.paths import HIDDEN, PARQUET_SUFFIXES, is_parquet_file, natural_order
+from .dataset import Dataset, MissingRows
 from .errors import reading
 from .formats import hdf5, npy, npz, safetensors, zarr
-from .parquet import parquet
+from .matrix import ArrayFile
+from .shards import open_shards
 from .stored import Stored
 
-TABLES = (".csv", ".tsv", ".txt", ".dat", ".data", ".xlsx")
-OPENERS: dict[str, Callable[[Path, str | None], Stored | None]] = {
+PathLike: TypeAlias = str | os.PathLike[str]
+Columns: TypeAlias = str | Iterable[str | int]
+
+OPENERS: dict[str, Callable[[Path, str | None], Stored]] = {
     ".npy": npy,
     ".npz": npz,
-    **dict.fromkeys((".parquet", ".pq"), parquet),
-    **dict.fromkeys((".h5", ".hdf5", ".h5ad"), hdf5),
+    ".h5": hdf5,
+    ".hdf5": hdf5,
+    ".h5ad": hdf5,
     ".zarr": zarr,
     ".safetensors": safetensors,
 }
-PathLike = str | os.PathLike[str]
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".data", ".xlsx")
+SUFFIXES = (*OPENERS, *PARQUET_SUFFIXES, *TABLE_SUFFIXES)
 
 
 def open_data(
     path: PathLike | Sequence[PathLike],
     key: str | None = None,
-    columns: Sequence[Any] | None = None,
-    **options: Any,
-) -> Stream:
-    """A source that `fit` and `transform` read in blocks, however large it is.
+    columns: Columns | None = None,
+    *,
+    match: Iterable[str] | None = None,
+    include: Columns = (),
+    exclude: Columns = (),
+    label: str | None = None,
+    row_names: str | None = None,
+    na: str | float | Iterable[str | float] = (),
+    missing: MissingRows = "keep",
+    header: bool | None = None,
+    skip_rows: Iterable[int] = (),
+    keep_rows: Iterable[int] = (),
+    decimal: Literal[".", ","] | None = None,
+    delimiter: str | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+) -> Dataset:
+    """Open files as a source that `fit` and `transform` read in blocks, however large it is.
+
+    A table's format, headings and numeric columns are guessed, and the parameters override each
+    guess. Messages call them by their flags on the command line: `--skip-rows` is `skip_rows`.
 
     Parameters
     ----------
-    path
-        A .npy, .npz, Parquet, HDF5, .h5ad, Zarr, safetensors, text or .xlsx file; or a glob or
-        a list of such files, which hold successive rows.
-    key
-        The array to read, where a file holds several.
-    columns, **options
-        For tables: the columns to use, and overrides for what the reader would guess.
+    path : str, path, or a list of them
+        A .npy, .npz, Parquet, HDF5, .h5ad, Zarr, safetensors, text or .xlsx file, or a Parquet
+        folder. The files of a glob or a list hold successive rows, and their columns are matched
+        with those of the first.
+    key : str, optional
+        The array, or the Parquet column of vectors, where a file holds several.
+    columns : list of str or int, optional
+        Analyse just these, in this order. Each is a name, a range such as "Jan:Dec", or a position
+        from 0. An array's columns are x0, x1 and so on, unless its file names them.
+    match : list of str, optional
+        In place of `columns`: a model's `feature_names_in_`, which become the `names`. They are
+        found in any order and letter case, or by position in an array that has no names.
+    include : list of str or int
+        Columns of a table to analyse although they would be set aside.
+    exclude : list of str or int
+        Columns to set aside.
+    label, row_names : str, optional
+        The column that puts rows into groups, and the one that names them.
+    na : str, number, or a list of them
+        More spellings of a missing cell, such as -999. They become NaN.
+    missing : {"keep", "drop", "raise"}
+        What becomes of a row with a missing cell.
+    header : bool, optional
+        Whether a table starts with headings.
+    skip_rows : list of int
+        Rows of a table to leave out, counted from 1 as a spreadsheet shows them.
+    keep_rows : list of int
+        Rows to analyse although they look like headings or totals.
+    decimal : {".", ","}, optional
+        The decimal mark.
+    delimiter : str, optional
+        A character, or "tab", or "space" for any run of blanks.
+    encoding : str, optional
+        Such as "utf-8", "cp1250" or "gbk".
+    sheet : str, optional
+        The sheet of a workbook.
+
+    Returns
+    -------
+    data : Dataset
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from fastpca import PCA, open_data
+    >>> _ = Path("part-1.csv").write_text("name,a,b\\nAda,0.5,0.5\\nBo,-999,2.5\\n")
+    >>> _ = Path("part-2.csv").write_text("name,b,a\\nCy,4.5,3.5\\n")
+    >>> data = open_data("part-*.csv", na=-999, missing="drop")
+    >>> data.names, data.row_names()
+    (['a', 'b'], ['Ada', 'Cy'])
+    >>> PCA(1).fit(data).components_
+    array([[0.6, 0.8]])
     """
-    paths = [
-        found
-        for given in ([path] if isinstance(path, str | os.PathLike) else path)
-        for found in expand(given)
-    ]
+    if missing not in get_args(MissingRows):
+        raise ValueError(f"missing must be 'keep', 'drop' or 'raise', but is {missing!r}.")
+    options = Options(
+        columns=None if columns is None else _items(columns),
+        match=None if match is None else _items(match),
+        include=_items(include),
+        exclude=_items(exclude),
+        label=label,
+        row_names=row_names,
+        na=tuple(map(str, _items(na))),
+        header=header,
+        skip_rows=_items(skip_rows),
+        keep_rows=_items(keep_rows),
+        decimal=decimal,
+        delimiter=delimiter,
+        encoding=encoding,
+        sheet=sheet,
+    )
+    paths = _files(path)
+    parts = open_shards(paths, partial(_open, key), options)
+    return Dataset(paths, parts, options, missing)
+
+
+def _items(given: object) -> tuple[Any, ...]:
+    """One item or several, with NumPy's scalars as Python's. Text is one item."""
+    items = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    return tuple(item.item() if isinstance(item, np.generic) else item for item in items)
+
+
+def _files(given: PathLike | Sequence[PathLike]) -> list[Path]:
+    """Without markers such as _SUCCESS, which a pattern picks up beside the data."""
+    patterns = [given] if isinstance(given, str | os.PathLike) else given
+    paths = [path for pattern in patterns for path in _matches(pattern)]
     if not paths:
         raise ValueError("open_data needs at least one file.")
-    shards = [_open(path, key, columns, options) for path in paths]
-    return shards[0] if len(shards) == 1 else Shards(shards)
+    return [path for path in paths if not _is_marker(path)] or paths
 
 
-def expand(given: PathLike) -> list[Path]:
-    """Matches in the order people number them: part-2 before part-10."""
-    path = Path(given).expanduser()
-    matches = [str(path)] if path.exists() else glob.glob(str(path), recursive=True)
+def _matches(pattern: PathLike) -> list[Path]:
+    path = Path(pattern).expanduser()
+    if path.exists():
+        return [path]
+    matches = glob.glob(str(path), recursive=True)
     if not matches:
-        raise FileNotFoundError(f"No file matches {str(given)!r}.")
-    matches.sort(
-        key=lambda name: [
-            int(part) if i % 2 else part for i, part in enumerate(re.split(r"(\d+)", name))
-        ]
-    )
-    return list(map(Path, matches))
+        raise FileNotFoundError(f"No file matches {str(pattern)!r}.")
+    return sorted(map(Path, matches), key=natural_order)
 
 
-def _open(
-    path: Path, key: str | None, columns: Sequence[Any] | None, options: dict[str, Any]
-) -> Stream:
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-    if suffix not in (*TABLES, *OPENERS):
-        raise ValueError(
-            f"{path} is not of a kind that fastpca reads: {', '.join([*OPENERS, *TABLES])}."
-        )
-    opener = OPENERS.get(suffix)
-    if opener is parquet and columns is not None:
-        opener = None
-    if opener is not None:
+def _suffix(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def _is_marker(path: Path) -> bool:
+    return path.name.startswith(HIDDEN) and _suffix(path) not in SUFFIXES and path.is_file()
+
+
+def _open(key: str | None, path: Path, options: Options) -> Part:
+    """Arrow takes long to import, so only the formats that need it do."""
+    suffix = _suffix(path)
+    if suffix in OPENERS:
         with reading(path):
-            source = opener(path, key)
-        if source is not None and (columns is not None or options):
-            raise ValueError(
-                f"{path} holds an array, not a table, so {', '.join(options) or 'columns'} cannot "
-                "be given."
-            )
-        if source is not None:
-            return source
-    elif key is not None:
-        raise ValueError(f"{path} is read as a table, so it takes columns and not a key.")
-    return import_module("..tables", __package__).open_table(path, columns=columns, **options)
+            stored = OPENERS[suffix](path, key)
+        return ArrayFile(path, stored, options)
+    if suffix in TABLE_SUFFIXES and not path.is_dir():
+        if key is not None:
+            raise ValueError(f"{path} is read as a table, so it takes columns and not a key.")
+        return _open_table(path, options)
+    if suffix in PARQUET_SUFFIXES or path.is_dir() or is_parquet_file(path):
+        require("pyarrow.parquet", "io")
+        from .parquet import open_parquet
+
+        return open_parquet(path, key, options)
+    raise ValueError(f"{path} is not of a kind that fastpca reads: {', '.join(SUFFIXES)}.")
 
 
-class Shards(Stream):
-    """Files of the same columns, one below the other."""
+def _open_table(path: Path, options: Options) -> Part:
+    require("pyarrow", "cli")
+    from ..tables.sheet import Sheet
+    from ..tables.table import Table
+    from ..tables.text import Text
 
-    def __init__(self, shards: list[Stream]) -> None:
-        self.shards, self.columns, self.names = shards, shards[0].columns, shards[0].names
-        for shard in shards:
-            require_alike(str(shard.paths[0]), shard.columns, shard.names, self.columns, self.names)
-        counts, dtypes = [shard.rows for shard in shards], {shard.dtype for shard in shards}
-        self.rows = None if None in counts else sum(filter(None, counts))
-        self.dtype = (
-            dtypes.pop()
-            if len(dtypes) == 1
-            else np.result_type(*(shard.result_dtype for shard in shards))
-        )
-        self.density, self.paths = (
-            shards[0].density,
-            [path for shard in shards for path in shard.paths],
-        )
-        self.fetch_seconds = sum(shard.fetch_seconds for shard in shards)
-
-    def blocks(self) -> Iterator[Block]:
-        for shard in map(copy, self.shards):
-            shard.block_bytes = self.block_bytes
-            yield from shard.blocks()
+    with naming(path):
+        grid = Sheet(path, options) if path.suffix.lower() == ".xlsx" else Text(path, options)
+    return Table(path, grid)

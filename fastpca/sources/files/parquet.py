@@ -1,58 +1,88 @@
-"""A Parquet column of equal-length lists, as a matrix."""
+"""Whether a Parquet file is read for its column of vectors, or as a table."""
 
-from collections.abc import Iterable
-from contextlib import nullcontext
 from pathlib import Path
-from typing import Any
 
-import numpy as np
+import pyarrow as pa
 
-from ..._utils.extras import require
-from .errors import Unreadable, choose
-from .stored import Stored
-
-
-def parquet(path: Path, key: str | None) -> Stored | None:
-    """A column of equal-length lists of numbers. None if it has none: then it is a table."""
-    library, types = require("pyarrow.parquet", "io"), require("pyarrow", "io").types
-    with library.ParquetFile(path) as file:
-        lists = {
-            field.name: field.type.value_type
-            for field in file.schema_arrow
-            if types.is_nested(field.type) and hasattr(field.type, "value_type")
-            if types.is_floating(field.type.value_type) or types.is_integer(field.type.value_type)
-        }
-        if not lists and key is None:
-            return None
-        rows, head = file.metadata.num_rows, next(file.iter_batches(1, columns=list(lists)), None)
-        shapes = {name: (rows, len(head[name][0].as_py() or ()) if head else 0) for name in lists}
-    name = choose(path, key, shapes)
-    column = _ListColumn(library, path, name, shapes[name], np.dtype(lists[name].to_pandas_dtype()))
-    return Stored(lambda: nullcontext(column), path)
+from ..tables.errors import FileError
+from ..tables.options import Options, among, listing
+from ..tables.parquet import Parquet, cell_type
+from ..tables.parquet_files import ParquetFiles
+from ..tables.part import Part
+from ..tables.table import Table
+from .vector_types import value_dtype
+from .vectors import Vectors, measure_vectors
 
 
-class _ListColumn:
-    def __init__(
-        self, library: Any, path: Path, name: str, shape: tuple[int, int], dtype: np.dtype
-    ) -> None:
-        self.library, self.path, self.name, self.shape, self.dtype = (
-            library,
-            path,
-            name,
-            shape,
-            dtype,
+def open_parquet(path: Path, key: str | None, options: Options) -> Part:
+    parquet = ParquetFiles(path)
+    vectors = {
+        field.name: position
+        for position, field in enumerate(parquet.fields)
+        if value_dtype(field.type) is not None
+    }
+    if key is None:
+        key = _likely_key(parquet, vectors, options)
+    if key is None:
+        return Table(path, Parquet(parquet, options))
+    if key not in vectors:
+        held = _shapes(parquet, vectors) or "none, so it is a table and takes no key"
+        raise FileError(f"{path} has no column of vectors {key!r}. It holds {held}.")
+    return Vectors(parquet, vectors[key], options)
+
+
+def _likely_key(parquet: ParquetFiles, vectors: dict[str, int], options: Options) -> str | None:
+    """The one column of vectors, or None for a table. Raises where it is in doubt."""
+    if not vectors:
+        return None
+    if options.columns is not None:
+        _require_no_vectors(parquet.path, among(options.columns, list(vectors)))
+        return None
+    names = [field.name for field in parquet.fields]
+    if options.match is not None and among(options.match, names):
+        return None
+    excluded = _excluded_names(options)
+    candidates = {name: at for name, at in vectors.items() if not among([name], excluded)}
+    if len(candidates) > 1:
+        raise FileError(f"{parquet.path} needs a key. It holds {_shapes(parquet, candidates)}.")
+    if not candidates:
+        return None
+    ((key, position),) = candidates.items()
+    _require_longer_than_table(parquet, position, excluded)
+    return key
+
+
+def _require_no_vectors(path: Path, chosen: list[str]) -> None:
+    if chosen:
+        name = chosen[0]
+        raise FileError(f"{path} has vectors in {name!r}. Analyse them with --key {name!r} alone.")
+
+
+def _excluded_names(options: Options) -> list[str]:
+    given = [*options.exclude, options.label, options.row_names]
+    return [name for name in given if isinstance(name, str)]
+
+
+def _require_longer_than_table(parquet: ParquetFiles, position: int, excluded: list[str]) -> None:
+    """Short vectors, such as a latitude and longitude, may be a detail of a table of numbers."""
+    numeric = [
+        field.name
+        for at, field in enumerate(parquet.fields)
+        if cell_type(field) != pa.string() and at not in parquet.stated_reasons
+        if not among([field.name], excluded)
+    ]
+    if not numeric:
+        return
+    width, _ = measure_vectors(parquet, position)
+    if len(numeric) >= width:
+        key = parquet.fields[position].name
+        raise FileError(
+            f"{parquet.path} has vectors of {width} values in {key!r}, and also numbers in "
+            f"{listing(numeric)}. Analyse the vectors with --key {key!r}, or the other columns "
+            f"with --exclude {key!r}."
         )
 
-    def batches(self, rows: int) -> Iterable[np.ndarray]:
-        start, width = 0, self.shape[1]
-        with self.library.ParquetFile(self.path, buffer_size=1 << 20, pre_buffer=False) as file:
-            # Decoding takes several times the memory of what it gives.
-            for batch in file.iter_batches(max(1, rows // 4), columns=[self.name]):
-                lengths = batch[0].value_lengths().fill_null(0).to_numpy()
-                if len(odd := np.flatnonzero(lengths != width)):
-                    raise Unreadable(
-                        f"{self.path} has {lengths[odd[0]]} values at row {start + odd[0]}, but "
-                        f"{width} at row 0."
-                    )
-                yield batch[0].flatten().to_numpy(zero_copy_only=False).reshape(-1, width)
-                start += len(batch)
+
+def _shapes(parquet: ParquetFiles, vectors: dict[str, int]) -> str:
+    widths = {name: measure_vectors(parquet, at)[0] for name, at in vectors.items()}
+    return ", ".join(f"{name!r} ({parquet.rows}, {width})" for name, width in widths.items())

@@ -1,8 +1,5 @@
 """Guesses come from the first rows. These checks hold the rest of the file to them."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -10,12 +7,6 @@ import pyarrow.compute as pc
 from .grid import QUOTED_CHARACTERS
 from .numbers import OTHER_MARK, Notation, flags, matching, plain
 
-TOTAL_TOLERANCE = 1e-3  # relative: a printed total is rounded, and so are its terms
-FEWEST_ROWS_WITH_TOTAL = 5  # among fewer, a row may be the sum of the others by chance
-
-_TOTAL_NAME = (
-    r"(?i)^((grand |sub-?)?totals?|sum|summe|gesamt|mean|average|合计|总计|合計|平均|итого):?$"
-)
 _SIMPLE_NUMBER = r"^\s*[-+]?\d*[.,]?\d+([eE][-+]?\d+)?\s*$"
 _LINE_BREAK = r"[\r\n]"
 
@@ -41,6 +32,15 @@ def _is_number_in_any_notation(cell: str) -> bool:
     cells = plain(pa.array([cell]))
     notations = [Notation(decimal=mark, grouped=True) for mark in OTHER_MARK]
     return any(flags(notation.matches(cells))[0] for notation in notations)
+
+
+def require_no_infinity(values: np.ndarray, rows: np.ndarray, names: list[str]) -> None:
+    if np.isinf(values).any():
+        row, column = np.argwhere(np.isinf(values))[0]
+        raise ValueError(
+            f"Row {rows[row]}, column {names[column]!r} is infinite. Mend it, or "
+            f"read it as missing with --na={values[row, column]}."
+        )
 
 
 def require_no_numbers(cells: pa.Array, rows: np.ndarray, name: str, notation: Notation) -> None:
@@ -89,65 +89,3 @@ def _hold_a_row(cells: pa.Array, delimiter: str, width: int) -> np.ndarray:
     has_data_line = matching(cells, f"{_LINE_BREAK}({digit_in_first_cell}|{digit_in_second_cell})")
     has_delimiters = flags(pc.greater_equal(pc.count_substring(cells, delimiter), width - 1))
     return has_data_line & has_delimiters
-
-
-class _NumericRow(NamedTuple):
-    number: int
-    values: np.ndarray
-
-
-class Totals:
-    """Notices a row that is named as a total, and a first or last row that sums up the others.
-
-    `kept` holds the numbers of the rows that are data whatever they look like.
-    """
-
-    def __init__(self, kept: Sequence[int]) -> None:
-        self.kept = kept
-        self.count = 0
-        self.sums: np.ndarray | float = 0.0
-        self.first: _NumericRow | None = None
-        self.last: _NumericRow | None = None
-
-    def add(self, values: np.ndarray, rows: np.ndarray, names: pa.Array | None) -> None:
-        """Take in the next rows, with their numbers and their names."""
-        if names is not None and names.type == pa.string():
-            for number in rows[matching(names, _TOTAL_NAME)]:
-                self._refuse_unless_kept(number)
-        with np.errstate(all="ignore"):
-            self.sums += _column_sums(values)
-        if self.first is None:
-            self.first = _NumericRow(number=rows[0], values=values[0].copy())
-        self.last = _NumericRow(number=rows[-1], values=values[-1].copy())
-        self.count += len(rows)
-
-    def require_none(self) -> None:
-        """Check the first and the last row, once all rows are added."""
-        if self.count < FEWEST_ROWS_WITH_TOTAL:
-            return
-        for row in (self.first, self.last):
-            if row is not None and self._sums_the_others(row.values):
-                self._refuse_unless_kept(row.number)
-
-    def _sums_the_others(self, values: np.ndarray) -> bool:
-        """Whether a row is the sum of all others in most of its cells, and in at least two."""
-        with np.errstate(all="ignore"):
-            others = self.sums - values
-            is_sum = abs(others - values) < TOTAL_TOLERANCE * abs(values)
-        present = np.count_nonzero(~np.isnan(values))
-        return is_sum.sum() >= 2 and is_sum.sum() > present / 2
-
-    def _refuse_unless_kept(self, number: int) -> None:
-        if number not in self.kept:
-            raise ValueError(
-                f"Row {number} looks like a total or a mean of other rows. Leave it out with "
-                f"--skip-rows {number}, or analyse it with --keep-rows {number}."
-            )
-
-
-def _column_sums(values: np.ndarray) -> np.ndarray:
-    """Sums that pass over missing cells. `nansum` copies, so it runs only where there are some."""
-    sums = values.sum(axis=0, dtype=float)
-    if np.isnan(sums).any():
-        return np.nansum(values, axis=0, dtype=float)
-    return sums

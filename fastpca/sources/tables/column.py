@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .numbers import Sample
+from .sample import Sample
 
 ENOUGH_ROWS = 5  # to take a pattern in a column for more than chance
 ENOUGH_RISING_ROWS = 10  # merely rising is a weaker pattern, so it takes more

@@ -1,8 +1,9 @@
 """What the table reader needs of a file format: numbered rows of cells."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import islice
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from .options import Options
 # Guesses come from whichever of these is more, and the rest of the file is checked against them.
 SAMPLE_CELLS = 100_000
 SAMPLE_ROWS = 40
-MOST_BATCH_CELLS = 400_000  # each is a Python string, several times the size of its value
+STRING_COST = 10  # the memory of a cell as a Python string in a list, over that of its value
 QUOTED_CHARACTERS = 60  # of a row or a cell, in a message
 
 
@@ -24,7 +25,7 @@ class Row(NamedTuple):
     cells: list[str]
 
 
-class Batch(NamedTuple):
+class Cells(NamedTuple):
     """Successive rows, column by column."""
 
     numbers: np.ndarray  # of the rows
@@ -35,15 +36,30 @@ class Grid(ABC):
     """A file as rows of cells, before anything is known about what they mean."""
 
     options: Options
+    files: list[Path]
     names: list[str] | None = None  # where the format keeps them apart from the rows
+    stated_reasons: Mapping[int, str] = {}  # for the columns that the file says are no variables
     delimiter: str | None = None
     description: str
     bytes_per_second: float  # of the file, roughly
+    is_in_memory = False
     sample_cells = SAMPLE_CELLS
 
     @abstractmethod
     def rows(self) -> Iterator[list[str]]:
         """The cells of every row as text, blank rows included."""
+
+    def count_rows(self) -> int | None:
+        """Those that are not skipped, where the format tells that without their being read."""
+        return None
+
+    def cell_type(self, position: int) -> pa.DataType:
+        """Of a column in `batches`."""
+        return pa.string()
+
+    def value_dtype(self, position: int) -> np.dtype:
+        """The float that a column's numbers are read into."""
+        return np.dtype(np.float64)
 
     def head(self) -> list[Row]:
         """The first rows that are neither blank nor skipped, without padding."""
@@ -56,16 +72,16 @@ class Grid(ABC):
                 break
         return head
 
-    def batches(self, first: int, width: int, filled: int, cells: int) -> Iterator[Batch]:
+    def batches(self, first: int, width: int, filled: int, cells: int) -> Iterator[Cells]:
         """Rows from number `first` on, about `cells` at a time. Each must reach column `filled`."""
         rows = self._rows_from(first)
-        batch_rows = max(1, min(cells, MOST_BATCH_CELLS) // width)
+        batch_rows = max(1, cells // STRING_COST // width)
         while part := list(islice(rows, batch_rows)):
             for number, row in part:
                 if len(row) != width:
                     self._require_fit(number, row, width, filled)
                     row.extend([""] * (width - len(row)))
-            yield _as_batch(part, width)
+            yield _as_cells(part, width)
 
     def _rows_from(self, first: int) -> Iterator[tuple[int, list[str]]]:
         """The number and the cells of each row that is neither blank nor skipped."""
@@ -93,10 +109,10 @@ def _has_content(cells: list[str]) -> bool:
     return any(map(str.strip, cells))
 
 
-def _as_batch(rows: list[tuple[int, list[str]]], width: int) -> Batch:
+def _as_cells(rows: list[tuple[int, list[str]]], width: int) -> Cells:
     numbers = [number for number, _ in rows]
     columns = zip(*(cells for _, cells in rows), strict=False)
-    return Batch(
+    return Cells(
         numbers=np.array(numbers),
         columns=[pa.array(column, pa.string()) for column in islice(columns, width)],
     )

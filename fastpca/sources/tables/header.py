@@ -47,6 +47,8 @@ def _worded_header(outline: Outline, has_header: bool | None) -> int | None:
         return None
     most = max(named.values())
     best = [index for index, count in named.items() if count == most]
+    while len(best) > 1 and _is_coded_row_below(outline, best[-1], above=best[-2]):
+        best.pop()
     header = best[-1]
     if len(best) > 1:
         _require_title(outline.rows[best[-2]], outline.rows[header], most)
@@ -54,6 +56,12 @@ def _worded_header(outline: Outline, has_header: bool | None) -> int | None:
         number = outline.rows[header].number
         raise _unclear(Row(number=number, cells=heading_cells(outline, header)), _MIXED)
     return header
+
+
+def _is_coded_row_below(outline: Outline, index: int, above: int) -> bool:
+    """Whether a row such as "QC1, NA, 2.5" follows another: data, whose only word is its code."""
+    is_next = outline.rows[index].number == outline.rows[above].number + 1
+    return is_next and not outline.sample.is_word[index, 1:].any()
 
 
 def _candidates(outline: Outline, first_column_has_fractions: bool) -> dict[int, int]:

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .errors import NoRows
 from .grid import Row
 from .header import find_header, heading_cells, require_one_header
 from .options import Options, tidy
@@ -34,7 +35,7 @@ def find_layout(head: list[Row], options: Options) -> Layout:
     else:
         data = head[header + 1 :]
         if not data:
-            raise ValueError("There are headings but no rows of data.")
+            raise NoRows("There are headings but no rows of data.")
         require_one_header(outline, header, options.keep_rows)
         headings = _headings(outline, header)
         header_row = head[header].number

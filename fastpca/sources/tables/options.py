@@ -1,29 +1,31 @@
 """What a user can say to override each guess, and the columns that their words refer to."""
 
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, fields
+from typing import TypeAlias
 
 MOST_LISTED = 40  # names in a message
 
+Wanted: TypeAlias = Sequence[str | int]  # columns, by name, range or position
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, kw_only=True)
 class Options:
-    """Each is also a flag of the command line: `skip_rows` is `--skip-rows`.
+    """The parameters of `open_data` that say how to read a file, which it describes."""
 
-    Columns are given by name, by a range such as "Jan:Dec", or by an integer position from 0.
-    Rows count from 1, as a spreadsheet shows them.
-    """
-
-    columns: Sequence[str | int] | None = None  # analyse just these, in this order
-    include: Sequence[str | int] = ()  # analyse these too, whatever they look like
-    exclude: Sequence[str | int] = ()
-    label: str | None = None  # the column that puts rows into groups
+    columns: Wanted | None = None
+    match: Sequence[str] | None = None
+    include: Wanted = ()
+    exclude: Wanted = ()
+    label: str | None = None
     row_names: str | None = None
     header: bool | None = None
     skip_rows: Sequence[int] = ()
-    keep_rows: Sequence[int] = ()  # data, although they look like headings or totals
-    na: Sequence[str] = ()  # more spellings of a missing cell
+    keep_rows: Sequence[int] = ()
+    na: Sequence[str] = ()
     decimal: str | None = None
     delimiter: str | None = None
     encoding: str | None = None
@@ -32,10 +34,29 @@ class Options:
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
             raise ValueError(f"--decimal must be . or , but is {self.decimal!r}.")
-        for name in ("columns", "include", "exclude", "na"):
-            value = getattr(self, name)
-            if isinstance(value, str):  # one item, not a sequence of letters
-                object.__setattr__(self, name, [value])
+        if self.columns is not None and self.match is not None:
+            raise ValueError("columns and match both choose the columns. Give one of them.")
+
+    def chosen(self, names: Sequence[str]) -> list[int] | None:
+        """The positions of the columns that `match` or `columns` asks for, if either does."""
+        if self.match is not None:
+            return match_names(self.match, names)
+        if self.columns is not None:
+            return find(self.columns, names)
+        return None
+
+    def given(self) -> list[str]:
+        """The names of the options that do not have their default."""
+        return [field.name for field in fields(self) if getattr(self, field.name) != field.default]
+
+
+def missing_codes(na: Sequence[str]) -> list[float]:
+    """The numbers among the spellings of a missing cell, so that -999 also stands for -999.0."""
+    codes = []
+    for word in na:
+        with suppress(ValueError):
+            codes.append(float(word.replace(",", ".")))
+    return codes
 
 
 def tidy(text: str) -> str:
@@ -43,11 +64,39 @@ def tidy(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", text).split())
 
 
-def find(wanted: Iterable[str | int], names: Sequence[str]) -> list[int]:
+def find(wanted: Wanted, names: Sequence[str]) -> list[int]:
     """The positions of the wanted columns, in the order given and each only once."""
+    if not wanted:
+        return []
     lookup = _ColumnLookup(names)
     positions = [position for item in wanted for position in lookup.positions(item)]
     return list(dict.fromkeys(positions))
+
+
+def match_names(wanted: Sequence[str], names: Sequence[str]) -> list[int]:
+    """The position of each wanted name, which is a whole name and never a range or a list."""
+    if list(wanted) == list(names):  # even if some repeat, as the names of genes may
+        return list(range(len(names)))
+    lookup = _ColumnLookup(names)
+    counts = Counter(names)
+    positions = []
+    for name in wanted:
+        position = lookup.position(name)
+        if position is None:
+            raise lookup.absent(name)
+        if counts[names[position]] > 1:
+            raise ValueError(f"Several columns are named {name!r}, so they cannot be matched.")
+        positions.append(position)
+    if len(set(positions)) < len(positions):
+        twice = names[Counter(positions).most_common(1)[0][0]]
+        raise ValueError(f"There is one column {twice!r}, but several of that name are needed.")
+    return positions
+
+
+def among(wanted: Iterable[str | int], names: Sequence[str]) -> list[str]:
+    """The wanted items that are the whole name of a column, in any letter case."""
+    lookup = _ColumnLookup(names)
+    return [item for item in wanted if isinstance(item, str) and lookup.position(item) is not None]
 
 
 class _ColumnLookup:
@@ -55,33 +104,45 @@ class _ColumnLookup:
 
     def __init__(self, names: Sequence[str]) -> None:
         self.names = names
-        self.exact = {name: position for position, name in enumerate(names)}
+        self.exact: dict[str, int] = {}
         self.caseless: dict[str, list[int]] = {}
-        for position, name in enumerate(names):
+        for position, name in enumerate(map(tidy, names)):
+            self.exact[name] = position
             self.caseless.setdefault(name.casefold(), []).append(position)
 
     def positions(self, item: str | int) -> list[int]:
         """An item is a position, a name, a range of names, or several with commas between."""
         if isinstance(item, str):
             return self._named(item)
+        if isinstance(item, bool):
+            raise ValueError("Give columns by name or by position, not as True and False.")
         count = len(self.names)
         if not 0 <= item < count:
             raise ValueError(f"There is no column {item} among {count}, counting from 0.")
         return [int(item)]
 
-    def _named(self, text: str) -> list[int]:
+    def position(self, text: str) -> int | None:
+        """Of the column with this whole name, if there is one."""
         name = tidy(text)
         if name in self.exact:
-            return [self.exact[name]]
+            return self.exact[name]
         alike = self.caseless.get(name.casefold(), [])
-        if len(alike) == 1:
-            return alike
+        return alike[0] if len(alike) == 1 else None
+
+    def absent(self, name: str) -> ValueError:
+        return ValueError(f"There is no column {name!r}. The columns are {listing(self.names)}.")
+
+    def _named(self, text: str) -> list[int]:
+        position = self.position(text)
+        if position is not None:
+            return [position]
+        name = tidy(text)
         if "," in name:
             return [position for part in name.split(",") for position in self._named(part)]
         if name.count(":") == 1:
             ends = [self._named(end)[0] for end in name.split(":")]
             return list(range(min(ends), max(ends) + 1))
-        raise ValueError(f"There is no column {name!r}. The columns are {listing(self.names)}.")
+        raise self.absent(name)
 
 
 def listing(names: Sequence[str], most: int = MOST_LISTED) -> str:

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .errors import NoRows
 from .grid import Row
-from .numbers import Sample
+from .sample import Sample
 
 QUOTED_LIST_CHARACTERS = 80  # of a row that a message shows as a list
 
@@ -80,12 +81,12 @@ def _rows_of_numbers(sample: Sample, numeric: np.ndarray, likely_data: slice) ->
     return (numbers > words) & (numbers > usual / 2)
 
 
-def _no_numbers(head: list[Row]) -> ValueError:
+def _no_numbers(head: list[Row]) -> NoRows:
     if len(head) == 1:
-        return ValueError("It has one line and no numbers: there are no rows of data.")
+        return NoRows("It has one line and no numbers: there are no rows of data.")
     last = head[-1]
     shown = str(last.cells)[:QUOTED_LIST_CHARACTERS]
-    return ValueError(
+    return NoRows(
         f"No column holds numbers: row {last.number} reads as {shown}. If that is wrong, give "
         "--delimiter or --encoding."
     )

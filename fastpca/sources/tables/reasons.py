@@ -6,6 +6,13 @@ LABEL = "label"
 EXCLUDED = "excluded"
 UNCHOSEN = "not in --columns"
 
+# A Parquet file says so.
+PANDAS_INDEX = "pandas index"
+DEFAULT_INDEX = "pandas' default index"  # no column of the file, so it is not shown
+PARTITION = "partition of the folder"
+NESTED = "lists or records"
+BESIDE_VECTORS = "beside the vectors"
+
 # Its cells say so, some of them together with its heading.
 EMPTY = "empty"
 TEXT = "text"
@@ -17,3 +24,6 @@ PADDED_CODES = "codes with leading zeros"
 
 # Goes before a reason that the heading suggests and the cells do not confirm.
 DOUBT = "may be "
+
+# Columns that are set aside for any other reason go beside the results.
+NOT_CARRIED = (EMPTY, UNCHOSEN, EXCLUDED, DEFAULT_INDEX, NESTED)

@@ -1,5 +1,6 @@
 """Which columns are measurements, and which name or group the rows."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import islice
 
@@ -17,10 +18,9 @@ from .column import (
     starts_like_row_numbers,
 )
 from .hints import Hint, heading_hint
-from .numbers import Sample
 from .options import Options, find
+from .sample import Sample
 
-NOT_CARRIED = (reasons.EMPTY, reasons.UNCHOSEN, reasons.EXCLUDED)
 NAMING_SHARE = 0.7  # a column with more different values than this share of the rows can name them
 MOST_GROUPS = 20  # that colours in a plot can tell apart
 MOST_REASONS = 9  # in a message
@@ -32,19 +32,24 @@ class Roles:
 
     used: list[int] = field(default_factory=list)  # in the order of the analysis
     aside: dict[int, str] = field(default_factory=dict)  # with the reason
-    carried: list[int] = field(default_factory=list)  # set aside, but kept beside results
     watched: list[int] = field(default_factory=list)  # set aside as it has no numbers so far
     row_names: int | None = None
     label: int | None = None
 
 
-def assign(sample: Sample, names: list[str], headings: list[str] | None, options: Options) -> Roles:
-    """Give each column the role that the options name, or else the one that it appears to have.
+def assign(
+    sample: Sample,
+    names: list[str],
+    headings: list[str] | None,
+    options: Options,
+    stated_reasons: Mapping[int, str],
+) -> Roles:
+    """Give each column the role that the options name, or the file states, or it appears to have.
 
     Raises where a column may or may not be a measurement.
     """
     columns = split_columns(sample, names, headings)
-    chosen = None if options.columns is None else find(options.columns, names)
+    chosen = options.chosen(names)
     included = find(options.include, names)
     excluded = find(options.exclude, names)
     roles = Roles(
@@ -58,6 +63,8 @@ def assign(sample: Sample, names: list[str], headings: list[str] | None, options
             roles.aside[position] = given[position]
         elif position in wanted:
             continue
+        elif position in stated_reasons:
+            roles.aside[position] = stated_reasons[position]
         elif chosen is not None:
             roles.aside[position] = _why_unchosen(column)
         else:
@@ -70,7 +77,7 @@ def assign(sample: Sample, names: list[str], headings: list[str] | None, options
     roles.used = [position for position in order if position not in roles.aside]
     if not roles.used:
         raise _nothing_left(roles, names)
-    roles.carried = [position for position, why in roles.aside.items() if why not in NOT_CARRIED]
+    _name_rows_by_index(roles)
     _choose_row_names_and_label(roles, columns)
     return roles
 
@@ -135,14 +142,23 @@ def _apparent_reason(column: Column, hint: Hint | None) -> str | None:
     return None
 
 
+def _name_rows_by_index(roles: Roles) -> None:
+    """Unless row names are given, a pandas index names the rows, whatever its values."""
+    levels = [position for position, why in roles.aside.items() if why == reasons.PANDAS_INDEX]
+    if roles.row_names is None and levels:
+        roles.row_names = levels[-1]  # the innermost tells most rows apart
+        roles.aside[roles.row_names] = f"{reasons.PANDAS_INDEX}, used as row names"
+
+
 def _choose_row_names_and_label(roles: Roles, columns: list[Column]) -> None:
     """Unless given, the first carried column of varied values names the rows.
 
     The first with few values is the label.
     """
-    for position in roles.carried:
-        reason = roles.aside[position]
-        if position in (roles.row_names, roles.label) or reason.startswith(reasons.DOUBT):
+    for position, reason in roles.aside.items():
+        if reason in reasons.NOT_CARRIED or reason.startswith(reasons.DOUBT):
+            continue
+        if position in (roles.row_names, roles.label):
             continue
         cells = columns[position].text
         distinct = len(set(cells))
@@ -189,6 +205,7 @@ def _may_be_identifiers(column: Column) -> ValueError:
 
 
 def _nothing_left(roles: Roles, names: list[str]) -> ValueError:
-    shown = islice(roles.aside.items(), MOST_REASONS)
+    stored = (item for item in roles.aside.items() if item[1] != reasons.DEFAULT_INDEX)
+    shown = islice(stored, MOST_REASONS)
     listed = ", ".join(f"{names[position]!r} ({why})" for position, why in shown)
     return ValueError(f"No column is left to analyse: {listed}. Choose some with --columns.")

@@ -1,190 +1,181 @@
-"""A table's numeric columns as a source of blocks."""
+"""A table's numeric columns, read in batches and checked against what was guessed."""
 
-import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...blocks import Block, DenseBlock
-from ..stream import Stream, read_ahead
+from ..._utils.spans import spans
+from ...blocks import DenseBlock
+from ..stream import BLOCK_BYTES, read_ahead
 from . import checks
-from .grid import Batch, Grid
-from .layout import Layout, column_names, find_layout
-from .numbers import Notation, Sample, choose_notation, flags
-from .options import Options
-from .roles import assign
-from .text import Text
-from .typed import Parquet, Sheet
+from .batch import Batch
+from .errors import Stamp, naming
+from .grid import Cells, Grid
+from .guess import guess_structure
+from .numbers import flags
+from .part import Part
+from .totals import Totals
 
 HELD_BYTES = 8 << 20  # a file this small is parsed once, and kept
-PIECE_BYTES = 32 << 20  # with more, the arithmetic waits long for the first piece
+HELD_GROWTH = 8  # unless its values take so many times that, because it was compressed
+BATCHES_IN_BLOCK = 4  # several are held at once, as cells and as values
+BATCH_BYTES = 32 << 20  # with more, the arithmetic waits long for the first batch
+VALUE_BYTES = 8
+TYPICAL_CELL_BYTES = 8  # in a file
 
 
-class Piece(NamedTuple):
-    """Some rows of a table."""
-
-    values: np.ndarray
-    numbers: np.ndarray  # of the rows in the file, from 1
-    text: dict[str, Any]  # row names, labels and the like, as Arrow arrays
-
-
-class Table(Stream):
-    """Beside the attributes of a source, it says how the file was read.
-
-    Attributes
-    ----------
-    set_aside : dict
-        The reason for each column that is not analysed.
-    name_column, label_column : str or None
-        Keys of each piece's `text`.
-    description : str
-        The format, as it was guessed or given.
-    """
+class Table(Part):
+    """A grid, with its headings, notation and the roles of its columns guessed from its start."""
 
     names: list[str]
 
-    def __init__(self, path: Path, options: Options) -> None:
-        self.paths, self.options = [path], options
-        size = path.stat().st_size
-        with self._naming_the_file():
-            formats: dict[str, Any] = {".xlsx": Sheet, ".parquet": Parquet, ".pq": Parquet}
-            self.grid: Grid = formats.get(path.suffix.lower(), Text)(path, options)
-            self._guess()
-        self.rows, self.columns = None, len(self.names)
-        self.dtype, self.fetch_seconds = np.dtype("f8"), size / self.grid.bytes_per_second
-        if isinstance(self.grid, Parquet):
-            narrow = (pa.float32(), pa.float16())
-            if all(self.grid.types[index] in narrow for index in self.roles.used):
-                self.dtype = np.dtype("f4")
-        self.held: list[Piece] | None = None
-        if isinstance(self.grid, Sheet) or (isinstance(self.grid, Text) and size < HELD_BYTES):
+    def __init__(self, path: Path, grid: Grid) -> None:
+        self.path = path
+        self._grid = grid
+        self._stamp = Stamp(grid.files)
+        with naming(path):
+            self._structure = structure = guess_structure(grid)
+        roles = structure.roles
+        self.names = [structure.names[position] for position in roles.used]
+        self.columns = len(self.names)
+        self.set_aside = {structure.names[position]: why for position, why in roles.aside.items()}
+        self.label_column = self._name(roles.label)
+        self.description = structure.description
+        self.dtype = np.result_type(*{grid.value_dtype(position) for position in roles.used})
+
+        size = sum(file.stat().st_size for file in grid.files)
+        self.fetch_seconds = size / grid.bytes_per_second
+        self.rows = grid.count_rows()
+        self._held: list[Batch] | None = None
+        if self.rows is not None:
+            return
+        if grid.is_in_memory or size < HELD_BYTES:
             self._hold()
-        elif isinstance(self.grid, Parquet) and not options.skip_rows:
-            self.rows = self.grid.count
-        elif size < 8 * self.columns**2:  # it may be wide, and the solver depends on that
-            self.rows = sum(len(piece.values) for piece in self.pieces())
+        elif size < TYPICAL_CELL_BYTES * self.columns**2:  # the solver depends on its being wide
+            self.rows = sum(map(len, self.batches(BLOCK_BYTES, identifiers=())))
+
+    @property
+    def name_column(self) -> str | None:
+        return self._name(self._structure.roles.row_names)
+
+    def other_columns(self) -> dict[str, pa.DataType]:
+        names = self._structure.names
+        return {names[at]: self._grid.cell_type(at) for at in self._structure.roles.aside}
+
+    def batches(self, block_bytes: int, identifiers: Collection[str]) -> Iterator[Batch]:
+        with self._stamp.unchanged():
+            if self._held is None:
+                yield from read_ahead(self._read(block_bytes, identifiers))
+                return
+            step = block_bytes // (VALUE_BYTES * self.columns)
+            for held in self._held:
+                wanted = {name: held.identifiers[name] for name in identifiers}
+                batch = Batch(held.block, self.path, held.numbers, wanted)
+                yield from map(batch.take, spans(len(batch), step))
+
+    def _name(self, position: int | None) -> str | None:
+        return None if position is None else self._structure.names[position]
 
     def _hold(self) -> None:
-        held, size = [], 0
-        for piece in self.pieces():
-            held.append(piece)
-            if (size := size + piece.values.nbytes) > 8 * HELD_BYTES:  # it was compressed
+        """Keep the batches, if they turn out to be small."""
+        held = []
+        size = 0
+        for batch in self.batches(BLOCK_BYTES, identifiers=self.set_aside):
+            held.append(batch)
+            size += batch.values.nbytes + sum(cells.nbytes for cells in batch.identifiers.values())
+            if size > HELD_GROWTH * HELD_BYTES:
                 return
-        self.held, self.rows, self.fetch_seconds = held, sum(len(p.values) for p in held), 0.0
+        self._held = held
+        self.rows = sum(map(len, held))
+        self.fetch_seconds = 0.0
 
-    def _guess(self) -> None:
-        grid, options = self.grid, self.options
-        if not (head := grid.head()):
-            raise ValueError("It is empty.")
-        if grid.names is None:
-            layout = find_layout(head, options)
-        else:
-            layout = Layout(grid.names, None, head, len(grid.names), 0)
-        self.layout, self.first_row = layout._replace(data=[]), layout.data[0][0]
-        self.all_names = names = column_names(layout.headings or [""] * layout.width)
-        sample = Sample([row for _, row in layout.data], layout.width, options.na)
-        self.roles = roles = assign(sample, names, layout.headings, options)
-        if options.decimal or isinstance(grid, Parquet):
-            self.notation = Notation(options.decimal or ".", bool(options.decimal), options.na)
-        else:
-            self.notation = choose_notation(sample, roles.used, names, grid.delimiter, options.na)
-        self.names = [names[index] for index in roles.used]
-        self.set_aside = {names[index]: why for index, why in roles.aside.items()}
-        self.name_column, self.label_column = (
-            None if index is None else names[index] for index in (roles.row_names, roles.label)
+    def _read(self, block_bytes: int, identifiers: Collection[str]) -> Iterator[Batch]:
+        names = self._structure.names
+        cell_count = min(block_bytes // BATCHES_IN_BLOCK, BATCH_BYTES) // VALUE_BYTES
+        wanted = [at for at in self._structure.roles.aside if names[at] in identifiers]
+        totals = Totals(self._grid.options.keep_rows)
+        unread = self._grid.batches(
+            first=self._structure.first_row,
+            width=len(names),
+            filled=self._structure.filled,
+            cells=cell_count,
         )
-        notes = [grid.description, *["decimal commas"] * (self.notation.decimal == ",")]
-        if grid.names is None:
-            notes.append(
-                f"headings in row {layout.header_row}" if layout.headings else "no headings"
-            )
-            notes.append(f"data from row {self.first_row}")
-        self.description = ", ".join(notes)
-
-    @contextmanager
-    def _naming_the_file(self) -> Iterator[None]:
-        try:
-            yield
-        except (ValueError, OSError, EOFError, zlib.error, pa.ArrowException) as error:
-            if getattr(error, "filename", None) or isinstance(error, MemoryError):
-                raise
-            raise ValueError(f"{self.paths[0]}: {error}") from None
-
-    def blocks(self) -> Iterator[Block]:
         start = 0
-        for piece in self.pieces():
-            yield DenseBlock(piece.values, label=str(self.paths[0]), start=start, names=self.names)
-            start += len(piece.values)
-
-    def pieces(self) -> Iterator[Piece]:
-        """One pass over the rows, with the text that goes with them."""
-        if self.held is None:
-            yield from read_ahead(self._read())
-            return
-        step = max(1, int(self.block_bytes) // (8 * self.columns))
-        for values, numbers, text in self.held:
-            for start in range(0, len(values), step):
-                at = slice(start, start + step)
-                yield Piece(values[at], numbers[at], {name: text[name][at] for name in text})
-
-    def _read(self) -> Iterator[Piece]:
-        cells = int(min(self.block_bytes, PIECE_BYTES)) // 8
-        totals = checks.Totals(self.options.keep_rows)
-        batches = self.grid.batches(self.first_row, self.layout.width, self.layout.filled, cells)
-        with self._naming_the_file():
-            for batch in read_ahead(batches):
-                if len((piece := self._convert(batch)).values):
-                    totals.add(piece.values, piece.numbers, piece.text.get(self.name_column or ""))
-                    yield piece
+        with naming(self.path):
+            for cells in map(self._rows_of_data, read_ahead(unread)):
+                if not len(cells.numbers):
+                    continue
+                self._check_other_columns(cells)
+                values = self._values(cells)
+                totals.add(values, cells.numbers, self._row_names(cells))
+                yield Batch(
+                    block=DenseBlock(values, label=str(self.path), start=start, names=self.names),
+                    path=self.path,
+                    numbers=cells.numbers,
+                    identifiers={names[at]: _trimmed(cells.columns[at]) for at in wanted},
+                )
+                start += len(values)
             totals.require_none()
 
-    def _convert(self, batch: Batch) -> Piece:
-        if self.options.skip_rows:
-            batch = _select(batch, ~np.isin(batch.numbers, self.options.skip_rows))
-        if self.grid.delimiter:
-            batch = _without_blanks(batch, self.roles.used[0])
-        numbers, columns = batch
-        if delimiter := self.grid.delimiter:
-            for index in self.roles.aside:
-                checks.require_closed_quotes(columns[index], numbers, delimiter, self.layout.filled)
-        for index in self.roles.watched:
-            checks.require_no_numbers(columns[index], numbers, self.all_names[index], self.notation)
-        values = np.empty((len(numbers), self.columns), self.dtype, order="F")
-        for position, index in enumerate(self.roles.used):
-            values[:, position], text = self.notation.read(columns[index])
-            if text is not None:
-                cell, row = columns[index][text.argmax()].as_py(), numbers[text.argmax()]
-                raise checks.stray(cell, row, self.names[position], self.notation)
-        if np.isinf(values).any():
-            row, position = np.argwhere(np.isinf(values))[0]
-            raise ValueError(
-                f"Row {numbers[row]}, column {self.names[position]!r} is infinite. Mend it, or "
-                f"read it as missing with --na={values[row, position]}."
-            )
-        carried = {self.all_names[index]: _trim(columns[index]) for index in self.roles.carried}
-        return Piece(values, numbers, carried)
+    def _rows_of_data(self, cells: Cells) -> Cells:
+        """Without the rows that are skipped or blank."""
+        skipped = self._grid.options.skip_rows
+        if skipped:
+            cells = _select(cells, ~np.isin(cells.numbers, skipped))
+        if self._grid.delimiter:
+            cells = _without_blanks(cells, likeliest=self._structure.roles.used[0])
+        return cells
+
+    def _row_names(self, cells: Cells) -> pa.Array | None:
+        position = self._structure.roles.row_names
+        return None if position is None else _trimmed(cells.columns[position])
+
+    def _check_other_columns(self, cells: Cells) -> None:
+        structure = self._structure
+        numbers, columns = cells
+        if delimiter := self._grid.delimiter:
+            for at in structure.roles.aside:
+                checks.require_closed_quotes(columns[at], numbers, delimiter, structure.filled)
+        for at in structure.roles.watched:
+            checks.require_no_numbers(columns[at], numbers, structure.names[at], structure.notation)
+
+    def _values(self, cells: Cells) -> np.ndarray:
+        """The analysed columns, with NaN for missing cells. Raises at text and at infinity."""
+        notation = self._structure.notation
+        values = np.empty((len(cells.numbers), self.columns), self.dtype, order="F")
+        for index, position in enumerate(self._structure.roles.used):
+            column = cells.columns[position]
+            values[:, index], is_text = notation.read(column)
+            if is_text is not None:
+                row = is_text.argmax()
+                cell = column[row].as_py()
+                raise checks.stray(cell, cells.numbers[row], self.names[index], notation)
+        checks.require_no_infinity(values, cells.numbers, self.names)
+        return values
 
 
-def _select(batch: Batch, keep: np.ndarray) -> Batch:
+def _select(cells: Cells, keep: np.ndarray) -> Cells:
     if keep.all():
-        return batch
+        return cells
     mask = pa.array(keep)
-    return Batch(batch.numbers[keep], [column.filter(mask) for column in batch.columns])
+    columns = [column.filter(mask) for column in cells.columns]
+    return Cells(numbers=cells.numbers[keep], columns=columns)
 
 
-def _trim(cells: Any) -> Any:
-    return pc.utf8_trim_whitespace(cells.fill_null("")) if cells.type == pa.string() else cells
+def _trimmed(column: pa.Array) -> pa.Array:
+    if column.type != pa.string():
+        return column
+    return pc.utf8_trim_whitespace(column.fill_null(""))
 
 
-def _without_blanks(batch: Batch, likeliest: int) -> Batch:
-    blank = np.ones(len(batch.numbers), bool)
-    for cells in (batch.columns[likeliest], *batch.columns):
-        blank &= flags(pc.equal(_trim(cells), ""))
-        if not blank.any():
+def _without_blanks(cells: Cells, likeliest: int) -> Cells:
+    """`likeliest` is a column that is seldom empty, so that one look at it mostly suffices."""
+    is_blank = np.ones(len(cells.numbers), bool)
+    for column in (cells.columns[likeliest], *cells.columns):
+        is_blank &= flags(pc.equal(_trimmed(column), ""))
+        if not is_blank.any():
             break
-    return _select(batch, ~blank)
+    return _select(cells, ~is_blank)

@@ -13,13 +13,15 @@ import pyarrow as pa
 import pyarrow.csv
 
 from .dialect import find_dialect
-from .grid import Batch, Grid
+from .grid import Cells, Grid
 from .options import Options
 
 PROBE_BYTES = 1 << 20  # from which the dialect is guessed
 CHUNK_BYTES = 2 << 20  # small, because Arrow reads dozens of chunks ahead
-TYPICAL_CELL_BYTES = 8
 LONG_CELL_BYTES = 1000  # a chunk must hold a whole row, even one of such cells
+FULL_CHUNK_CELLS = 4 << 20  # where batches are to have fewer, chunks shrink in proportion
+LEAST_CHUNK_BYTES = 1 << 16
+LEAST_CELL_BYTES = 64  # which is room for a few rows of numbers at full precision
 MOST_CELL_CHARACTERS = 1 << 24  # the csv module's own limit is too low for a column of documents
 BYTE_ORDER_MARK = "\ufeff"
 
@@ -31,6 +33,7 @@ class Text(Grid):
 
     def __init__(self, path: Path, options: Options) -> None:
         self.path = path
+        self.files = [path]
         self.options = options
         self.compressed = path.suffix.lower() == ".gz"
         self._open = gzip.open if self.compressed else open
@@ -60,7 +63,7 @@ class Text(Grid):
                 message = f"Row {rows_read + 1} may have an unclosed quote: {error}."
                 raise ValueError(message) from None
 
-    def batches(self, first: int, width: int, filled: int, cells: int) -> Iterator[Batch]:
+    def batches(self, first: int, width: int, filled: int, cells: int) -> Iterator[Cells]:
         """Arrow parses while the rows are regular. The csv module takes over where it stops."""
         # Arrow would take a quote that follows a space as part of the text.
         if not self.dialect.padded_quotes:
@@ -71,15 +74,14 @@ class Text(Grid):
                 return
         yield from super().batches(first, width, filled, cells)
 
-    def _arrow_batches(self, first: int, width: int, cells: int) -> Iterator[Batch]:
+    def _arrow_batches(self, first: int, width: int, cells: int) -> Iterator[Cells]:
         """Raises `ArrowInvalid` at the first chunk with a row that does not have `width` cells."""
         names = [str(position) for position in range(width)]
-        wanted_bytes = min(CHUNK_BYTES, TYPICAL_CELL_BYTES * cells)
         encoding = self.dialect.encoding
         read_options = pyarrow.csv.ReadOptions(
             column_names=names,
             skip_rows=self._lines_above(first),
-            block_size=max(wanted_bytes, LONG_CELL_BYTES * width),
+            block_size=_chunk_bytes(width, cells),
             encoding="utf8" if encoding == "utf-8-sig" else encoding,  # Arrow drops the mark itself
         )
         parse_options = pyarrow.csv.ParseOptions(
@@ -93,7 +95,7 @@ class Text(Grid):
         with pa.input_stream(self.path, "gzip" if self.compressed else None) as stream:
             for batch in pyarrow.csv.open_csv(stream, read_options, parse_options, as_strings):
                 if len(batch):
-                    yield Batch(numbers=np.arange(first, first + len(batch)), columns=batch.columns)
+                    yield Cells(numbers=np.arange(first, first + len(batch)), columns=batch.columns)
                     first += len(batch)
 
     def _lines_above(self, number: int) -> int:
@@ -103,3 +105,10 @@ class Text(Grid):
             breaks = sum(len(re.findall(r"\r\n|\r|\n", cell)) for cell in row)
             lines += 1 + breaks
         return lines
+
+
+def _chunk_bytes(width: int, cells: int) -> int:
+    """How much text Arrow parses at a time."""
+    full = max(CHUNK_BYTES, LONG_CELL_BYTES * width)
+    share = min(1, cells / FULL_CHUNK_CELLS)
+    return max(int(share * full), LEAST_CHUNK_BYTES, LEAST_CELL_BYTES * width)

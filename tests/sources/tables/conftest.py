@@ -2,7 +2,7 @@
 
 import pytest
 
-from fastpca.sources.tables import open_table
+from fastpca import open_data
 
 
 @pytest.fixture
@@ -11,6 +11,6 @@ def read(tmp_path):
 
     def read(content, name="data.csv", **options):
         (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return open_table(tmp_path / name, **options)
+        return open_data(tmp_path / name, **options)
 
     return read

@@ -44,7 +44,7 @@ def values(table):
 
 
 def column(table, name):
-    return [cell for piece in table.pieces() for cell in piece.text[name].to_pylist()]
+    return [cell for batch in table.batches() for cell in batch.identifiers[name].to_pylist()]
 
 
 def assert_settled_by(read, content, flag, options):

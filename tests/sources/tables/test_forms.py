@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from fastpca.sources.tables import open_table
+from fastpca import open_data
 
 from .samples import (
     BODY,
@@ -97,8 +97,8 @@ def test_any_dialect_reads_right_or_names_a_flag(
     path = tmp_path_factory.getbasetemp() / "any.csv"
     path.write_bytes((title + text(rows, delimiter, lineterminator=end)).encode(encoding))
     try:
-        table = open_table(path)
+        table = open_data(path)
     except ValueError as error:
         assert "--" in str(error)
-        table = open_table(path, delimiter=delimiter, header=header)
+        table = open_data(path, delimiter=delimiter, header=header)
     assert_array_equal(values(table), expected)

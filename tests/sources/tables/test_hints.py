@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from fastpca.sources.tables import open_table
+from fastpca import open_data
 
 from .samples import column, values
 
@@ -54,7 +54,7 @@ def save(request, tmp_path):
     ],
 )
 def test_measurements_are_analysed_whatever_their_heading_mentions(save, heading, cells):
-    table = open_table(save(heading, cells))
+    table = open_data(save(heading, cells))
     assert table.set_aside == {}
     assert_array_equal(values(table), np.column_stack([cells, OTHERS]))
 
@@ -91,7 +91,7 @@ def test_measurements_are_analysed_whatever_their_heading_mentions(save, heading
     ],
 )
 def test_values_that_agree_with_their_heading_are_set_aside(save, heading, cells, reason):
-    table = open_table(save(heading, cells))
+    table = open_data(save(heading, cells))
     assert table.set_aside[heading or "column_1"].startswith(reason)
     assert_array_equal(values(table), OTHERS)
 
@@ -116,14 +116,14 @@ def test_a_heading_that_the_values_leave_in_doubt_names_the_flags(save, heading,
     path = save(heading, cells)
     name = heading or "column_1"
     with pytest.raises(ValueError, match=f"{flag} '{name}'.*--exclude '{name}'.*--include"):
-        open_table(path)
-    assert_array_equal(values(open_table(path, include=[name]))[:, 0], cells)
-    assert_array_equal(values(open_table(path, exclude=[name])), OTHERS)
+        open_data(path)
+    assert_array_equal(values(open_data(path, include=[name]))[:, 0], cells)
+    assert_array_equal(values(open_data(path, exclude=[name])), OTHERS)
     option = flag.removeprefix("--").replace("-", "_")
-    assert_array_equal(values(open_table(path, **{option: name})), OTHERS)
+    assert_array_equal(values(open_data(path, **{option: name})), OTHERS)
 
 
 def test_a_doubtful_column_that_is_not_chosen_is_carried(save):
-    table = open_table(save("species", COUNTS), columns=["height", "weight"])
+    table = open_data(save("species", COUNTS), columns=["height", "weight"])
     assert table.set_aside["species"] == "may be class numbers"
     assert [int(cell) for cell in column(table, "species")] == COUNTS.tolist()

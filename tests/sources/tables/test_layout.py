@@ -48,3 +48,14 @@ UNCLEAR = {
 @pytest.mark.parametrize("case", UNCLEAR)
 def test_an_unclear_header_names_the_flag_that_settles_it(read, case):
     assert_settled_by(read, *UNCLEAR[case])
+
+
+@pytest.mark.parametrize("first", ["NA,2.5", "1.5,", "2.5"])
+def test_a_coded_first_row_of_few_measurements_is_data(read, first):
+    width = first.count(",") + 1
+    rest = [
+        [code, *row[:width]] for code, row in zip([101, 102, "QC2", 104, 107, 105], X, strict=True)
+    ]
+    table = read(f"{text([['sample', *NAMES[:width]]])}QC1,{first}\n{text(rest)}")
+    assert (table.names, table.row_names()[0]) == (NAMES[:width], "QC1")
+    assert_array_equal(values(table)[1:], X[:, :width])

@@ -12,7 +12,7 @@ import pytest
 import xlsxwriter
 from numpy.testing import assert_array_equal
 
-from fastpca.sources.tables import open_table
+from fastpca import open_data
 
 from .samples import NAMES, X, column, values
 
@@ -22,7 +22,7 @@ FRAME = pd.DataFrame(X, columns=NAMES)
 
 def text_of_when(path):
     """Checks that only the measurements are analysed, and returns the other column."""
-    table = open_table(path)
+    table = open_data(path)
     assert table.names == NAMES
     assert list(table.set_aside) == ["when"]
     assert_array_equal(values(table), X)

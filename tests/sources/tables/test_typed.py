@@ -7,7 +7,7 @@ import pytest
 import xlsxwriter
 from numpy.testing import assert_array_equal
 
-from fastpca.sources.tables import open_table
+from fastpca import open_data
 
 from .samples import BODY, HEADER, NAMES, X, values
 
@@ -23,20 +23,20 @@ def workbook(path, **sheets):
 
 def test_workbooks(tmp_path):
     rows = [["Survey"], [], HEADER, *BODY]
-    table = open_table(workbook(tmp_path / "a.xlsx", notes=[["Read me"]], data=rows))
+    table = open_data(workbook(tmp_path / "a.xlsx", notes=[["Read me"]], data=rows))
     assert table.names == NAMES
     assert_array_equal(values(table), X)
     path = workbook(tmp_path / "b.xlsx", first=rows[:-1], second=rows)
     with pytest.raises(ValueError, match="--sheet"):
-        open_table(path)
-    assert_array_equal(values(open_table(path, sheet="second")), X)
+        open_data(path)
+    assert_array_equal(values(open_data(path, sheet="second")), X)
 
 
 def test_parquet(tmp_path):
     columns = {"id": [5, 3, 9, 1, 7, 2], "kind": pa.array(list("ababab")).dictionary_encode()}
     columns |= dict(zip(NAMES, X.T.astype("f4"), strict=True))
     pq.write_table(pa.table(columns), tmp_path / "a.parquet")
-    table = open_table(tmp_path / "a.parquet")
+    table = open_data(tmp_path / "a.parquet")
     assert (table.names, table.name_column, table.label_column) == (NAMES, "id", "kind")
     assert (table.rows, values(table).dtype) == (6, np.float32)
     assert_array_equal(values(table), X)

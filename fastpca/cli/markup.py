@@ -1,0 +1,95 @@
+"""Pieces of an HTML page that needs no other file and runs no script."""
+
+import io
+import warnings
+from collections.abc import Callable, Sequence
+from html import escape
+
+import numpy as np
+from matplotlib import rc_context
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+FIGURE_INCHES = (6, 4.8)
+VECTOR_POINTS = 2000  # more are embedded as an image, to keep the page small
+IMAGE_DPI = 150
+POSITIVE_RGB = "31 119 180"  # Matplotlib's blue
+NEGATIVE_RGB = "255 127 14"  # and its orange
+STYLE = """
+body { font: 15px/1.5 system-ui, sans-serif; color: #222; max-width: 70rem; margin: 2rem auto;
+       padding: 0 1rem; overflow-wrap: anywhere }
+h1 { font-size: 1.6rem } h2 { margin-top: 2.2rem; border-bottom: 1px solid #ddd }
+ul { padding-left: 1.2rem } p, caption { color: #555 } caption { text-align: left }
+.pair { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(26rem, 100%), 1fr));
+        gap: 1.5rem; align-items: start }
+svg { width: 100%; height: auto } .scroll { overflow-x: auto }
+table { border-collapse: collapse; font-variant-numeric: tabular-nums; overflow-wrap: normal }
+th, td { padding: .15rem .7rem; text-align: right; border-bottom: 1px solid #eee }
+th:first-child, td:first-child { text-align: left }
+"""
+
+
+def document(title: str, body: str) -> str:
+    return f"""<!DOCTYPE html>
+<html lang="en"><head><meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy"
+      content="default-src 'none'; style-src 'unsafe-inline'; img-src data:">
+<title>{escape(title)}</title><style>{STYLE}</style></head><body>
+<h1>{escape(title)}</h1>{body}
+</body></html>
+"""
+
+
+def bullets(lines: Sequence[str]) -> str:
+    items = "".join(f"<li>{escape(line)}</li>" for line in lines)
+    return f"<ul>{items}</ul>"
+
+
+def side_by_side(pieces: Sequence[str]) -> str:
+    return f'<div class="pair">{"".join(pieces)}</div>'
+
+
+def figure(title: str, draw: Callable[[Axes], object]) -> str:
+    """Inline SVG whose text the browser sets, since it has fonts for more scripts."""
+    svg = io.StringIO()
+    with (
+        rc_context({"svg.fonttype": "none", "svg.hashsalt": title, "svg.id": None}),
+        warnings.catch_warnings(),
+    ):
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        picture = Figure(FIGURE_INCHES, layout="constrained")
+        ax = picture.add_subplot()
+        draw(ax)
+        for points in ax.collections:
+            points.set_rasterized(len(np.asarray(points.get_offsets())) > VECTOR_POINTS)
+        no_metadata = dict.fromkeys(["Date", "Creator", "Format", "Type"])
+        picture.savefig(svg, format="svg", dpi=IMAGE_DPI, metadata=no_metadata)
+    _, _, rest = svg.getvalue().partition("<svg")
+    return f'<svg role="img" aria-label="{title}"{rest}'
+
+
+def table(
+    headings: Sequence[str],
+    rows: Sequence[Sequence[str]],
+    caption: str = "",
+    shades: np.ndarray | None = None,
+) -> str:
+    """`shades` run from -1 to 1, for all columns but the first."""
+    top = "".join(f"<th>{escape(heading)}</th>" for heading in headings)
+    lines = [f"<tr>{top}</tr>"]
+    if caption:
+        lines.insert(0, f"<caption>{escape(caption)}</caption>")
+    for index, (name, *texts) in enumerate(rows):
+        row_shades = [None] * len(texts) if shades is None else shades[index]
+        cells = "".join(map(_cell, texts, row_shades))
+        lines.append(f"<tr>{_cell(name, None)}{cells}</tr>")
+    content = "\n".join(lines)
+    return f'<div class="scroll"><table>{content}</table></div>'
+
+
+def _cell(text: str, shade: float | None) -> str:
+    if shade is None:
+        return f"<td>{escape(text)}</td>"
+    rgb = POSITIVE_RGB if shade > 0 else NEGATIVE_RGB
+    return f'<td style="background: rgb({rgb} / {abs(shade) / 2:.2f})">{escape(text)}</td>'

@@ -1,0 +1,83 @@
+"""The data that the arguments name, and passes over it."""
+
+from argparse import Namespace
+from collections.abc import Callable, Iterator, Sequence
+from typing import Literal
+
+import numpy as np
+
+from .. import Batch, Dataset, open_data
+from .._utils.progress import advance, showing
+from .._utils.spans import spans
+from .writers import Results
+
+BATCH_BYTES = 128 << 20  # as many as a fit reads at a time
+READING_SHARE = 1 / 8  # of --memory-limit for a batch, since reading holds several
+RESULT_BYTES = 64 << 20
+RESULT_SHARE = 1 / 16  # for its results, which are copied and may be turned into text
+RESULT_VALUE_BYTES = 8
+
+
+def open_input(
+    arguments: Namespace,
+    fills_gaps: bool,
+    match: Sequence[str] | None = None,
+    fitted_na: Sequence[str] = (),
+) -> Dataset:
+    """`fitted_na` is a model's: a code that was missing in its fit must not become a number."""
+    missing: Literal["keep", "drop", "raise"] = "keep" if fills_gaps else "raise"
+    if arguments.missing == "drop":
+        missing = "drop"
+    return open_data(
+        arguments.data,
+        key=arguments.key,
+        columns=arguments.columns,
+        match=match,
+        include=arguments.include,
+        exclude=arguments.exclude,
+        label=arguments.label,
+        row_names=arguments.row_names,
+        na=[*arguments.na, *fitted_na],
+        missing=missing,
+        header=arguments.header,
+        skip_rows=arguments.skip_rows,
+        keep_rows=arguments.keep_rows,
+        decimal=arguments.decimal,
+        delimiter=arguments.delimiter,
+        encoding=arguments.encoding,
+        sheet=arguments.sheet,
+    )
+
+
+def batches(data: Dataset, arguments: Namespace, width: int) -> Iterator[Batch]:
+    """One pass with a progress bar, in batches that leave room for `width` results a row."""
+    batch_bytes = _within_limit(BATCH_BYTES, READING_SHARE, arguments.memory_limit)
+    result_bytes = _within_limit(RESULT_BYTES, RESULT_SHARE, arguments.memory_limit)
+    most_rows = result_bytes // (RESULT_VALUE_BYTES * max(1, width))
+    with showing(arguments.progress):
+        for batch in data.batches(batch_bytes):
+            if len(batch) <= most_rows:
+                yield batch
+            else:
+                yield from map(batch.take, spans(len(batch), most_rows))
+            advance(len(batch), data.kept_rows)
+
+
+def results(
+    data: Dataset, arguments: Namespace, function: Callable[[Batch], np.ndarray], width: int
+) -> Iterator[Results]:
+    """The function's values for all rows, beside what identifies each."""
+    needs_numbers = arguments.missing == "drop" and data.name_column is None
+    for batch in batches(data, arguments, width):
+        origin = {}
+        if needs_numbers:  # or nothing would show which rows are left
+            origin["row"] = batch.numbers
+        if len(data.paths) > 1:
+            origin["file"] = np.full(len(batch), str(batch.path), object)
+        yield Results(origin=origin, identifiers=batch.identifiers, values=function(batch))
+
+
+def _within_limit(size: int, share: float, memory_limit: int | None) -> int:
+    if memory_limit is None:
+        return size
+    return min(size, int(share * memory_limit))

@@ -1,0 +1,142 @@
+"""Result files, written a batch at a time in the format that their extension names."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from .._utils.atomic import atomic
+from .._utils.extras import require
+from .targets import writing
+from .workbook import write_workbook
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+DELIMITERS = {".csv": ",", ".tsv": "\t"}
+FORMULA = r"^\s*[-+=@]|^[\t\r]"  # a spreadsheet would run such text,
+SIGNED_NUMBER = r"^[-+]\d+(\.\d+)?$"  # unless it is only this
+
+
+class Results(NamedTuple):
+    """Some rows of an output, from left to right."""
+
+    origin: dict[str, np.ndarray]  # columns that the command adds, to say where rows are from
+    identifiers: "dict[str, pa.Array]"  # columns of the input
+    values: np.ndarray
+
+
+def write_table(path: Path, names: list[str], results: Iterable[Results]) -> None:
+    """`names` head the columns of the values."""
+    suffix = path.suffix.lower()
+    with writing(path), atomic(path) as draft:
+        if suffix == ".npy":
+            _write_npy(draft, len(names), results)
+            return
+        tables = (_as_table(rows, names) for rows in results)
+        first = next(tables)
+        all_tables = chain([first], tables)
+        if suffix == ".parquet":
+            _write_parquet(draft, first.schema, all_tables)
+        elif suffix == ".xlsx":
+            write_workbook(draft, first.column_names, len(names), all_tables)
+        else:
+            _write_delimited(draft, first, all_tables, DELIMITERS[suffix])
+
+
+def _as_table(rows: Results, names: list[str]) -> "pa.Table":
+    """A column on the left gives way where its heading is taken."""
+    taken = set(names)
+    identifiers = [_unused(name, "_input", taken) for name in rows.identifiers]
+    origin = [_unused(name, "_", taken) for name in rows.origin]
+    columns = [*rows.origin.values(), *rows.identifiers.values(), *rows.values.T]
+    return require("pyarrow", "cli").table(columns, [*origin, *identifiers, *names])
+
+
+def _unused(name: str, ending: str, taken: set[str]) -> str:
+    """The name, with the ending added until it is new. It is then taken."""
+    while name in taken:
+        name += ending
+    taken.add(name)
+    return name
+
+
+def _write_npy(path: Path, width: int, results: Iterable[Results]) -> None:
+    def write_header(dtype: np.dtype, rows: int) -> None:
+        """NumPy pads it, so that it keeps its length whatever the count of rows."""
+        header = {"descr": dtype.str, "fortran_order": False, "shape": (rows, width)}
+        np.lib.format.write_array_header_1_0(file, header)
+
+    dtype = np.dtype(np.float64)
+    count = 0
+    with path.open("wb") as file:
+        write_header(dtype, count)
+        for rows in results:
+            file.write(rows.values.tobytes())
+            dtype = rows.values.dtype
+            count += len(rows.values)
+        file.seek(0)
+        write_header(dtype, count)
+
+
+def _write_parquet(path: Path, schema: "pa.Schema", tables: "Iterator[pa.Table]") -> None:
+    with require("pyarrow.parquet", "cli").ParquetWriter(path, schema) as writer:
+        for table in tables:
+            writer.write_table(table)
+
+
+def _write_delimited(
+    path: Path, first: "pa.Table", tables: "Iterator[pa.Table]", delimiter: str
+) -> None:
+    arrow = require("pyarrow", "cli")
+    arrow_csv = require("pyarrow.csv", "cli")
+    heading = _heading_line(first.column_names, delimiter)
+    # Excel reads UTF-8 only after a byte-order mark, which trips simpler readers.
+    is_ascii = heading.isascii() and all(map(_is_ascii, first.columns))
+    options = arrow_csv.WriteOptions(include_header=False, delimiter=delimiter)
+    with path.open("wb") as file:
+        file.write(heading.encode("utf-8" if is_ascii else "utf-8-sig"))
+        for table in tables:
+            escaped = arrow.table(list(map(_without_formulas, table.columns)), table.column_names)
+            arrow_csv.write_csv(escaped, file, options)
+
+
+def _heading_line(names: list[str], delimiter: str) -> str:
+    """Unless plain, they are quoted, lest a spreadsheet split one and find a formula in it."""
+    are_plain = all(name.replace("_", "").isalnum() for name in names)
+    line = io.StringIO()
+    writer = csv.writer(
+        line,
+        delimiter=delimiter,
+        lineterminator="\n",
+        quoting=csv.QUOTE_MINIMAL if are_plain else csv.QUOTE_ALL,
+    )
+    writer.writerow(_without_formulas(require("pyarrow", "cli").array(names)).to_pylist())
+    return line.getvalue()
+
+
+def _is_text(cells: "pa.Array") -> bool:
+    return require("pyarrow", "cli").types.is_string(cells.type)
+
+
+def _is_ascii(cells: "pa.Array") -> bool:
+    if not _is_text(cells):
+        return True
+    compute = require("pyarrow.compute", "cli")
+    return compute.all(compute.string_is_ascii(cells), min_count=0).as_py()
+
+
+def _without_formulas(cells: "pa.Array") -> "pa.Array":
+    """With an apostrophe before any text that a spreadsheet would run."""
+    if not _is_text(cells):
+        return cells
+    compute = require("pyarrow.compute", "cli")
+    is_formula = compute.and_not(
+        compute.match_substring_regex(cells, FORMULA),
+        compute.match_substring_regex(cells, SIGNED_NUMBER),
+    )
+    return compute.if_else(is_formula, compute.binary_join_element_wise("'", cells, ""), cells)

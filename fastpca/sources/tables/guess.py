@@ -1,0 +1,87 @@
+"""All that is guessed about a table, from its first rows and the options."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from .errors import NoRows
+from .grid import Grid, Row
+from .layout import Layout, column_names, find_layout
+from .marks import choose_notation
+from .numbers import Notation
+from .options import Options, among
+from .roles import Roles, assign
+from .sample import Sample
+
+
+class Structure(NamedTuple):
+    """How to read a table."""
+
+    names: list[str]  # of all its columns
+    first_row: int  # the number of the first row of data
+    filled: int  # the width without empty columns at the end
+    roles: Roles
+    notation: Notation
+    description: str
+
+
+def guess_structure(grid: Grid) -> Structure:
+    options = grid.options
+    layout = _layout(grid)
+    names = column_names(layout.headings or [""] * layout.width)
+    sample = Sample([row.cells for row in layout.data], layout.width, options.na)
+    roles = assign(sample, names, layout.headings, options, grid.stated_reasons)
+    if options.decimal:
+        notation = Notation(decimal=options.decimal, grouped=True, na=options.na)
+    elif grid.names is not None:  # a format with types, whose numbers Arrow has written
+        notation = Notation(na=options.na)
+    else:
+        notation = choose_notation(sample, roles.used, names, grid.delimiter, options.na)
+    return Structure(
+        names=names,
+        first_row=layout.data[0].number,
+        filled=layout.filled,
+        roles=roles,
+        notation=notation,
+        description=_describe(grid, layout, notation),
+    )
+
+
+def _layout(grid: Grid) -> Layout:
+    head = grid.head()
+    if not head:
+        raise NoRows("It is empty.")
+    if grid.names is None:
+        return _layout_of_text(head, grid.options)
+    width = len(grid.names)
+    return Layout(headings=grid.names, header_row=None, data=head, width=width, filled=0)
+
+
+def _layout_of_text(head: list[Row], options: Options) -> Layout:
+    """Where the columns are known, only a file that ends at their headings is an empty shard."""
+    if options.match is None:
+        return find_layout(head, options)
+    if _ends_at_headings(head, options.match):
+        raise NoRows("There are headings but no rows of data.")
+    try:
+        return find_layout(head, options)
+    except NoRows as error:
+        raise ValueError(str(error)) from None
+
+
+def _ends_at_headings(head: list[Row], names: Sequence[str]) -> bool:
+    """Whether the last row, and no other, has all the names among its cells."""
+
+    def has_names(row: Row) -> bool:
+        return len(among(names, row.cells)) == len(names)
+
+    return has_names(head[-1]) and not any(map(has_names, head[:-1]))
+
+
+def _describe(grid: Grid, layout: Layout, notation: Notation) -> str:
+    notes = [grid.description]
+    if notation.decimal == ",":
+        notes.append("decimal commas")
+    if grid.names is None:
+        notes.append(f"headings in row {layout.header_row}" if layout.headings else "no headings")
+        notes.append(f"data from row {layout.data[0].number}")
+    return ", ".join(notes)

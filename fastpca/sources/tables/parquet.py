@@ -1,0 +1,107 @@
+"""Parquet as a grid."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+
+from . import reasons
+from .grid import Cells, Grid
+from .options import Options
+from .parquet_files import ParquetFiles
+from .times import duration_text, period_frequency, period_text
+
+SAMPLE_BATCH_ROWS = 50  # more than `SAMPLE_ROWS`, so that one batch makes the sample
+CELL_BYTES = 8  # rows with long text count as more cells than they have
+
+
+class Parquet(Grid):
+    """Columns of numbers keep their type, and all others become text."""
+
+    bytes_per_second = 400e6
+    sample_cells = 4000  # types settle most of what text leaves to be guessed
+
+    def __init__(self, parquet: ParquetFiles, options: Options) -> None:
+        self._parquet = parquet
+        self.options = options
+        self.files = parquet.files
+        self.description = parquet.description
+        self.stated_reasons = parquet.stated_reasons
+        self.names = [field.name for field in parquet.fields]
+
+    def count_rows(self) -> int:
+        skipped = {row for row in self.options.skip_rows if 1 <= row <= self._parquet.rows}
+        return self._parquet.rows - len(skipped)
+
+    def cell_type(self, position: int) -> pa.DataType:
+        return cell_type(self._parquet.fields[position])
+
+    def value_dtype(self, position: int) -> np.dtype:
+        return np.dtype(np.float32 if self.cell_type(position) == pa.float32() else np.float64)
+
+    def rows(self) -> Iterator[list[str]]:
+        rows = max(self.sample_cells // len(self._parquet.fields), SAMPLE_BATCH_ROWS)
+        for cells in self._batches(rows):
+            texts = [column.cast(pa.string()).fill_null("").to_pylist() for column in cells.columns]
+            for position, reason in self.stated_reasons.items():
+                if reason == reasons.DEFAULT_INDEX:  # or a row of nulls would not be blank
+                    texts[position] = [""] * len(cells.numbers)
+            for row in zip(*texts, strict=True):
+                yield list(row)
+
+    def batches(self, first: int, width: int, filled: int, cells: int) -> Iterator[Cells]:
+        """Every row: there is no title to pass over, and no row can be short."""
+        row_cells = max(width, self._parquet.row_bytes / CELL_BYTES)
+        return self._batches(int(cells / row_cells))
+
+    def _batches(self, rows: int) -> Iterator[Cells]:
+        """Lists and records are not read. Their cells show their type."""
+        fields = self._parquet.fields
+        flat = [at for at in range(len(fields)) if self.stated_reasons.get(at) != reasons.NESTED]
+        converters = [converter(fields[at]) for at in flat]
+        for numbers, stored in self._parquet.batches(flat, rows):
+            columns = {}
+            for position, convert, column in zip(flat, converters, stored, strict=True):
+                columns[position] = convert(column)
+            for position in set(range(len(fields))).difference(flat):
+                columns[position] = pa.repeat(f"<{fields[position].type}>", len(numbers))
+            yield Cells(numbers=numbers, columns=[columns[at] for at in range(len(fields))])
+
+
+def cell_type(field: pa.Field) -> pa.DataType:
+    """What a column becomes: a type of numbers, or text."""
+    if pa.types.is_float16(field.type):
+        return pa.float32()
+    is_number = pa.types.is_integer(field.type) or pa.types.is_floating(field.type)
+    if is_number and period_frequency(field) is None:
+        return field.type
+    return pa.string()
+
+
+def converter(field: pa.Field) -> Callable[[pa.Array], pa.Array]:
+    """The function that gives a column its `cell_type`."""
+    frequency = period_frequency(field)
+    if frequency is not None:
+        return partial(period_text, frequency=frequency)
+    if pa.types.is_duration(field.type):
+        return duration_text
+    kind = cell_type(field)
+    if kind == field.type:
+        return lambda column: column
+    if kind == pa.string():
+        return _as_text
+    return lambda column: column.cast(kind)
+
+
+def _as_text(column: pa.Array) -> pa.Array:
+    """Bytes of a fixed length, such as UUIDs, are hexadecimal. Other bytes may show their type."""
+    if isinstance(column, pa.ExtensionArray):
+        column = column.storage
+    if pa.types.is_fixed_size_binary(column.type):
+        cells = [None if cell is None else cell.hex() for cell in column.to_pylist()]
+        return pa.array(cells, pa.string())
+    try:
+        return column.cast(pa.string())
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        return pa.repeat(f"<{column.type}>", len(column))
