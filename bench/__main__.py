@@ -1,6 +1,7 @@
 """python -m bench [SUITE] [names] [options]"""
 
 import argparse
+import faulthandler
 import json
 import os
 import subprocess
@@ -13,13 +14,7 @@ from . import isa
 
 QUICK_WORKLOADS = ("digits", "gpt2")
 COMPARISONS = ("cpu", "grid", "large-grid", "cases")  # the suites that time each in its own process
-GPU_TESTS = (
-    "tests/solvers/test_cross_check.py",
-    "tests/accuracy/test_hard_inputs.py",
-    "tests/estimators/test_published.py",
-    "tests/accuracy/test_properties.py",
-    "tests/backends/test_gpu.py",
-)
+GPU_SECONDS = 590  # after which the gpu suite is stopped, even inside a library's call
 
 
 def pytest(*arguments: str, **environment: str) -> None:
@@ -40,19 +35,8 @@ def cpu(options: argparse.Namespace) -> dict[str, Any]:
 
 def gpu(options: argparse.Namespace) -> dict[str, Any]:
     os.environ["SCIPY_ARRAY_API"] = "1"  # for scikit-learn on CuPy arrays
-    from . import gpu
-
-    if not options.names:
-        pytest(*GPU_TESTS, "-k", "cupy or test_gpu.py")
-    card = gpu.card()
-    ceilings = gpu.ceilings()
-    solvers = {} if options.names else gpu.solvers()
-    workloads = {name: gpu.compare(name) for name in options.names or gpu.WORKLOADS}
-    print("\n", card, {name: round(rate) for name, rate in ceilings.items()})
-    for name, result in workloads.items():
-        milliseconds = 1e3 * result["rows"]["fastpca"]["seconds"]
-        print(f"{name:17}{milliseconds:9.1f} ms{result['ratio']:6.1f}x {result['best']}")
-    return {"card": card, "ceilings": ceilings, "solvers": solvers, "workloads": workloads}
+    faulthandler.dump_traceback_later(GPU_SECONDS, exit=True)
+    return import_module("bench.gpu").run(options.names)
 
 
 def grid(options: argparse.Namespace) -> dict[str, Any]:

@@ -82,8 +82,8 @@ _cupy = _module(
     ndarray=arrays.ndarray,
 )
 _borrow(_cupy, np)
-_module("cupyx", errstate=errstate)
-_module("cupyx.scipy.sparse", csr_matrix=arrays.csr_matrix, issparse=arrays.issparse)
+_sparse = _module("cupyx.scipy.sparse", csr_matrix=arrays.csr_matrix, issparse=arrays.issparse)
+_module("cupyx", errstate=errstate, scipy=_module("cupyx.scipy", sparse=_sparse))
 _cublas = _module(
     "cupy_backends.cuda.libs.cublas",
     gemmStridedBatchedEx=kernels.gemmStridedBatchedEx,

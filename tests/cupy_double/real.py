@@ -18,6 +18,7 @@ _MODULES = {
         "cupy_backends.cuda.libs.cublas",
         "cupy_backends.cuda.libs.cusolver",
         "cupyx",
+        "cupyx.scipy",
         "cupyx.scipy.sparse",
     )
 }
