@@ -7,6 +7,7 @@ functions there are and what they take. Use it as a plugin: `pytest -p tests.cup
 
 import sys
 from contextlib import nullcontext
+from importlib.machinery import ModuleSpec
 from types import ModuleType
 
 import numpy as np
@@ -21,7 +22,7 @@ MODULES = {}  # by name
 
 def _module(name, **members):
     module = ModuleType(name)
-    vars(module).update(members, __path__=[])
+    vars(module).update(members, __path__=[], __spec__=ModuleSpec(name, loader=None))
     MODULES[name] = module
     return module
 
