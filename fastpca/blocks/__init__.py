@@ -1,17 +1,19 @@
 """Blocks of rows: dense or sparse, on the host or a GPU.
 
-`as_block` is the only code that asks what kind of object a user or a library has handed over.
+Only this package asks what kind of object a user or a library has handed over.
 """
 
 from .arrays import Array, Namespace, Sparse, is_sparse, namespace, on_device, to_host
 from .block import Block
 from .canonical import canonical_csr
-from .convert import as_block, check_form
+from .cells import readable_dtype
+from .convert import as_array, as_block, check_form, has_no_rows
 from .dense import DenseBlock
 from .dtypes import epsilon, result_dtype
-from .join import joined, stack
+from .join import gathered, joined, stack, stored_alike
 from .restore import Restore, restorer
 from .sparse import SparseBlock
+from .unconverted import Unconverted, as_block_unless_large
 
 __all__ = [
     "Array",
@@ -21,16 +23,23 @@ __all__ = [
     "Restore",
     "Sparse",
     "SparseBlock",
+    "Unconverted",
+    "as_array",
     "as_block",
+    "as_block_unless_large",
     "canonical_csr",
     "check_form",
     "epsilon",
+    "gathered",
+    "has_no_rows",
     "is_sparse",
     "joined",
     "namespace",
     "on_device",
+    "readable_dtype",
     "restorer",
     "result_dtype",
     "stack",
+    "stored_alike",
     "to_host",
 ]

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from .arrays import Array, Sparse
+from .cells import readable_dtype
 
 
 def canonical_csr(x: Any, label: str) -> Sparse:
@@ -12,15 +13,27 @@ def canonical_csr(x: Any, label: str) -> Sparse:
 
     Canonical CSR shares the caller's memory. Any other form costs one sparse copy.
     """
+    view = canonical_view(x, label)
+    if view is not None:
+        return view
+    x = _rewrapped(x.copy() if x.format == "csr" else x.tocsr())
+    x.sum_duplicates()
+    return x.astype(readable_dtype(x.dtype)) if x.dtype != readable_dtype(x.dtype) else x
+
+
+def canonical_view(x: Any, label: str) -> Sparse | None:
+    """x on its own memory if it is canonical CSR, and otherwise None. A malformed one raises."""
     _check_indices(x, label)
-    x = x.tocsr()
-    # A new wrapper, because a stored flag may be stale and asking for one sets it.
+    if x.format != "csr" or x.dtype != readable_dtype(x.dtype):
+        return None
+    x = _rewrapped(x)
+    return x if x.has_canonical_format else None
+
+
+def _rewrapped(x: Sparse) -> Sparse:
+    """A new wrapper, because a stored flag may be stale and asking for one sets it."""
     count = int(x.indptr[-1])
-    x = type(x)((x.data[:count].ravel(), x.indices[:count].ravel(), x.indptr.ravel()), x.shape)
-    if not x.has_canonical_format:
-        x = x.copy()
-        x.sum_duplicates()
-    return x
+    return type(x)((x.data[:count].ravel(), x.indices[:count].ravel(), x.indptr.ravel()), x.shape)
 
 
 def _check_indices(x: Any, label: str) -> None:

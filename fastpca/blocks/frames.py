@@ -1,46 +1,224 @@
-"""The names and values of a pandas, Polars, Arrow or cuDF table."""
+"""The variables of a pandas, cuDF, Polars or Arrow table."""
 
-from collections.abc import Hashable
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Iterable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from .cells import readable_dtype
+from .dtypes import FLOAT64
+
+OBJECT = np.dtype(object)
+# In all these libraries' names for a type, also where it is that of a categorical's values.
+TIME_TYPES = re.compile("date|time|duration|period|interval", re.IGNORECASE)
+NUMBER_TYPES = re.compile(r"(u?int|float)(8|16|32|64)|bool")
+
+
+class Frame(ABC):
+    """A table, whichever library's it is. It refuses columns that hold times."""
+
+    def __init__(
+        self, table: Any, label: str, names: list[Hashable], kinds: Iterable[Hashable]
+    ) -> None:
+        self.table = table
+        self.names = names
+        self.shape = (len(table), len(names))
+        self.kinds: list[Any] = list(kinds)  # the library's own types
+        dtypes = {}
+        for kind in dict.fromkeys(self.kinds):
+            if TIME_TYPES.search(str(kind)):
+                name = names[self.kinds.index(kind)]
+                raise ValueError(f"{label} must hold real numbers, but column {name!r} is {kind}.")
+            dtypes[kind] = self._numpy_dtype(kind)
+        self.dtypes = dtypes  # NumPy's for each of them, or OBJECT
+
+    @cached_property
+    def dtype(self) -> np.dtype:
+        """The one that holds every column."""
+        common = np.result_type(*self.dtypes.values()) if self.dtypes else FLOAT64
+        return FLOAT64 if common.kind in "iub" and self._has_nulls() else common
+
+    @property
+    def storage(self) -> list[np.dtype] | None:
+        """Each column's dtype, unless they are all one."""
+        if len(set(self.dtypes.values())) <= 1:
+            return None
+        readable = {kind: readable_dtype(dtype) for kind, dtype in self.dtypes.items()}
+        return [readable[kind] for kind in self.kinds]
+
+    @property
+    def density(self) -> float | None:
+        """The share of cells that are stored, if all the columns are sparse."""
+        return None
+
+    def rows(self, span: slice) -> Any:
+        """A table of the same library."""
+        return self.table[span]
+
+    def is_one_array(self) -> bool:
+        """Whether `values` is a view."""
+        return False
+
+    @abstractmethod
+    def values(self) -> Any:
+        """An array with NaN for nulls, or a sparse matrix if all the columns are sparse."""
+
+    @abstractmethod
+    def _numpy_dtype(self, kind: Any) -> np.dtype: ...
+
+    @abstractmethod
+    def _has_nulls(self) -> bool: ...
+
+
+class PandasFrame(Frame):
+    def __init__(self, table: Any, label: str) -> None:
+        self.declared = list(table.dtypes)
+        super().__init__(table, label, list(table.columns), map(_of_categories, self.declared))
+
+    @property
+    def density(self) -> float | None:
+        is_sparse = {getattr(kind, "fill_value", None) == 0 for kind in self.dtypes} == {True}
+        return self.table.sparse.density if is_sparse and len(self.table) else None
+
+    def rows(self, span: slice) -> Any:
+        return self.table.iloc[span]
+
+    def is_one_array(self) -> bool:
+        if not self._is_all_numpy() or readable_dtype(self.dtype) != self.dtype:
+            return False
+        head = self.rows(slice(0, 1))
+        return np.may_share_memory(head.to_numpy(), head.to_numpy())
+
+    def values(self) -> Any:
+        if self._is_all_numpy():
+            return self.table.to_numpy(self.dtype)
+        if self.density is not None:
+            return self.table.sparse.to_coo()
+        if self.dtype == OBJECT or any(hasattr(kind, "categories") for kind in self.declared):
+            return self._by_column()
+        if self.dtype.kind in "iub":
+            return self.table.to_numpy(self.dtype)
+        return self.table.to_numpy(self.dtype, na_value=np.nan)
+
+    def _by_column(self) -> np.ndarray:
+        values = np.empty(self.shape, self.dtype, order="F")
+        for index, (_, column) in enumerate(self.table.items()):
+            values[:, index] = column.astype(object).to_numpy(na_value=np.nan)
+        return values
+
+    def _is_all_numpy(self) -> bool:
+        return all(isinstance(kind, np.dtype) for kind in self.declared)
+
+    def _numpy_dtype(self, kind: Any) -> np.dtype:
+        if isinstance(kind, np.dtype):
+            return kind
+        return np.dtype(getattr(kind, "numpy_dtype", kind.type)) if kind.kind in "fiub" else OBJECT
+
+    def _has_nulls(self) -> bool:
+        return not self._is_all_numpy() and any(column.hasnans for _, column in self.table.items())
+
+
+def _of_categories(kind: Any) -> Any:
+    """For a categorical, the type of its values."""
+    return kind.categories.dtype if hasattr(kind, "categories") else kind
+
+
+class CudfFrame(PandasFrame):
+    def is_one_array(self) -> bool:
+        return True  # it is not, but it is converted on its device in one call
+
+    def values(self) -> Any:
+        if self._has_nulls():
+            return self.table.astype(self.dtype).to_cupy(na_value=np.nan)
+        return self.table.to_cupy()
+
+    def _has_nulls(self) -> bool:
+        return bool(self.table.isna().any().any())
+
+
+class PolarsFrame(Frame):
+    def __init__(self, table: Any, label: str) -> None:
+        super().__init__(table, label, table.columns, table.dtypes)
+
+    def is_one_array(self) -> bool:
+        try:
+            self.table.to_numpy(allow_copy=False)
+        except RuntimeError:
+            return False
+        return True
+
+    def values(self) -> np.ndarray:
+        if self.dtype == OBJECT:
+            return _side_by_side(self, (column.to_list() for column in self.table))
+        # Polars gives float32 for short integers with nulls, which holds them exactly.
+        return self.table.to_numpy().astype(self.dtype, copy=False)
+
+    def _numpy_dtype(self, kind: Any) -> np.dtype:
+        number = NUMBER_TYPES.match(str(kind).lower())
+        return np.dtype(number[0]) if number else OBJECT
+
+    def _has_nulls(self) -> bool:
+        return any(self.table.null_count().row(0))
+
+
+class ArrowFrame(Frame):
+    """Without the columns in which pandas has kept its index."""
+
+    def __init__(self, table: Any, label: str) -> None:
+        index = (table.schema.pandas_metadata or {}).get("index_columns", [])
+        table = table.select([i for i, name in enumerate(table.column_names) if name not in index])
+        super().__init__(table, label, table.column_names, map(_arrow_type, table.schema))
+
+    def values(self) -> np.ndarray:
+        return _side_by_side(self, map(self._decoded, self.table.columns, self.kinds))
+
+    def _decoded(self, column: Any, kind: Any) -> np.ndarray:
+        return column.cast(kind).to_numpy(zero_copy_only=False)
+
+    def _numpy_dtype(self, kind: Any) -> np.dtype:
+        from pyarrow import types
+
+        is_number = types.is_integer(kind) or types.is_floating(kind) or types.is_boolean(kind)
+        return np.dtype(kind.to_pandas_dtype()) if is_number else OBJECT
+
+    def _has_nulls(self) -> bool:
+        return any(column.null_count for column in self.table.columns)
+
+
+def _arrow_type(field: Any) -> Any:
+    """For a dictionary, the type of its values.
+
+    Until pandas has registered its periods, they are integers with their type's name beside them.
+    """
+    extension = (field.metadata or {}).get(b"ARROW:extension:name", b"").decode()
+    if TIME_TYPES.search(f"{extension} {getattr(field.type, 'extension_name', '')}"):
+        return extension or field.type.extension_name
+    return field.type.value_type if hasattr(field.type, "index_type") else field.type
+
+
+def _side_by_side(frame: Frame, columns: Iterable[Any]) -> np.ndarray:
+    values = np.empty(frame.shape, frame.dtype, order="F")
+    for index, column in enumerate(columns):
+        values[:, index] = column
+    return values
+
+
+def _frame_class(data: object) -> Any:
+    if hasattr(data, "iloc") and hasattr(data, "columns"):
+        return CudfFrame if hasattr(data, "to_cupy") else PandasFrame
+    if hasattr(data, "column_names") and hasattr(data, "schema"):
+        return ArrowFrame
+    return PolarsFrame if hasattr(data, "iter_columns") else None
+
 
 def is_frame(data: object) -> bool:
-    return hasattr(data, "columns")
+    return _frame_class(data) is not None
 
 
-def column_names(frame: Any) -> list[Hashable]:
-    return list(getattr(frame, "column_names", frame.columns))
-
-
-def frame_values(frame: Any, label: str) -> Any:
-    """An array, or a sparse matrix if all the columns are sparse."""
-    if hasattr(frame, "to_cupy"):
-        return frame.to_cupy()
-    if hasattr(frame, "iloc"):
-        return _pandas_values(frame, label)
-    kinds = getattr(frame.schema, "types", None) or frame.dtypes
-    for name, kind in zip(column_names(frame), kinds, strict=True):
-        if str(kind).lower().startswith(("date", "time", "duration")):
-            raise _not_numbers(label, name, kind)
-    return np.asarray(frame)
-
-
-def _pandas_values(frame: Any, label: str) -> Any:
-    kinds = list(frame.dtypes)
-    for name, kind in zip(frame.columns, kinds, strict=True):
-        if kind.kind in "mM":
-            raise _not_numbers(label, name, kind)
-    if kinds and all(getattr(kind, "fill_value", None) == 0 for kind in kinds):
-        return frame.sparse.to_coo()
-    if len(set(kinds)) == 1 and isinstance(kinds[0], np.dtype) and kinds[0].kind != "O":
-        return frame.to_numpy()
-    if kinds and all(kind.kind in "fiub" for kind in kinds):
-        common = np.result_type(*(kind.type for kind in kinds))
-        return frame.to_numpy(common if common.kind == "f" else np.float64, na_value=np.nan)
-    return frame.astype(object).to_numpy(na_value=np.nan)
-
-
-def _not_numbers(label: str, name: Hashable, kind: object) -> ValueError:
-    return ValueError(f"{label} must hold real numbers, but column {name!r} is {kind}.")
+def as_frame(data: object, label: str) -> Frame | None:
+    """None if the data is not a table."""
+    frame_class = _frame_class(data)
+    return None if frame_class is None else frame_class(data, label)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .arrays import is_sparse, namespace, on_device, to_host
+from .arrays import Array, is_sparse, namespace, on_device, to_host
 from .block import Block
 from .dense import DenseBlock
 from .sparse import SparseBlock
@@ -25,14 +25,52 @@ def stack(matrices: Iterable[Any]) -> Any:
     return np.concatenate([to_host(part) for part in parts])
 
 
+def gathered(parts: Iterable[Array], rows: int | None) -> Array:
+    """As `stack`, for dense parts that are let go one by one. `rows` is their total, if known."""
+    unread = iter(parts)
+    whole = next(unread)
+    start = len(whole)
+    if start == rows or (rows is None and on_device(whole)):
+        return stack([whole, *unread])
+    whole = _with_room(whole, rows or start, whole.dtype)
+    for part in unread:
+        stop = start + len(part)
+        dtype = np.promote_types(whole.dtype, part.dtype)
+        if dtype != whole.dtype:
+            whole = _with_room(whole[:start], len(whole), dtype)
+        if stop > len(whole):
+            whole.resize((stop, *part.shape[1:]), refcheck=False)  # which seldom has to copy
+        whole[start:stop] = namespace(whole).asarray(part) if on_device(whole) else to_host(part)
+        start = stop
+    return whole
+
+
+def _with_room(head: Array, rows: int, dtype: np.dtype) -> Array:
+    """A new array of this many rows, that begins with these."""
+    whole = namespace(head).empty((rows, *head.shape[1:]), dtype)
+    whole[: len(head)] = head
+    return whole
+
+
 def joined(blocks: Sequence[Block]) -> Block:
     """One block of them all, which starts where the first does."""
     roots = None
     if any(block.roots is not None for block in blocks):
         roots = np.concatenate([_roots(block) for block in blocks])
     values = stack(block.values for block in blocks)
-    fields: dict[str, Any] = vars(blocks[0]) | {"values": values, "roots": roots}
+    first = blocks[0]
+    fields: dict[str, Any] = vars(first) | {
+        "values": values,
+        "roots": roots,
+        "masked": any(block.masked for block in blocks),
+        "storage": first.storage if all(stored_alike(first, block) for block in blocks) else None,
+    }
     return SparseBlock(**fields) if is_sparse(values) else DenseBlock(**fields)
+
+
+def stored_alike(first: Block, second: Block) -> bool:
+    """Whether their values were rounded to the same dtypes."""
+    return first.dtype == second.dtype and first.storage == second.storage
 
 
 def _roots(block: Block) -> np.ndarray:

@@ -11,6 +11,10 @@ from ..sources import Source, check_out
 from .dispatching import dispatch
 from .settings import Settings
 
+RESULT_VALUES = 1 << 22  # held at a time on their way to where they are kept
+COMPUTED_SHARE = 1 / 8  # of memory_limit, for one copy of what is computed from a block
+FEWEST_BYTES = 16 << 20  # so little counts as scratch, and less would only make more calls
+
 
 def map_blocks(
     function: Callable[[Block, Backend], Array],
@@ -23,6 +27,10 @@ def map_blocks(
 
     def job(source: Source, backend: Backend) -> Any:
         of_block = partial(function, backend=backend)  # type: ignore[call-arg]
+        if backend.memory_limit is not None:
+            source = source.cut(_rows_within(backend.memory_limit, source, width))
+        elif out is not None or not (source.resident or source.distributed):
+            source = source.cut(max(1, RESULT_VALUES // max(1, width)))
         if out is None:
             return source.map(of_block, width)
         source.fill(of_block, out)
@@ -33,3 +41,15 @@ def map_blocks(
     with showing(False if source.resident else settings.progress):
         result, _ = dispatch(job, source, settings)
     return result
+
+
+def _rows_within(memory_limit: int, source: Source, width: int) -> int:
+    """How many rows to compute on at a time: each has its results, and a copy or its scores."""
+    d = source.columns
+    if source.density is None:
+        held_bytes = 8.0 * d
+    else:
+        most_components = min(d, memory_limit / (8 * d))  # or the axes alone would not fit
+        held_bytes = source.row_bytes + 8 * most_components
+    room = max(FEWEST_BYTES, COMPUTED_SHARE * memory_limit)
+    return max(1, int(room / (held_bytes + 8 * width)))

@@ -1,7 +1,8 @@
 """What the algorithms know of their input: blocks of rows, to fold or to map."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from copy import copy
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -48,6 +49,7 @@ class Source(ABC):
     paths: Sequence[Path] = ()  # the files it reads
     na: Sequence[str] = ()  # what it was told to read as missing
     fetch_seconds: float = 0.0  # of a pass, before any arithmetic
+    mapped_rows: int | None = None  # the most that `map` and `fill` give their function at once
 
     @abstractmethod
     def fold(self, function: Callable[[Block], T], merge: Callable[[T, T], T]) -> T:
@@ -73,8 +75,14 @@ class Source(ABC):
         """The same rows, with each block's `position` known."""
         return self
 
-    def arrays(self) -> list[Array]:
-        """The caller's memory that it reads, as far as that is known."""
+    def cut(self, rows: int) -> "Source":
+        """The same rows, of which `map` and `fill` take at most this many at a time."""
+        cut = copy(self)
+        cut.mapped_rows = rows
+        return cut
+
+    def arrays(self) -> list[Any]:
+        """The caller's arrays that it reads, and strings that may name its files, if known."""
         return []
 
     @property
@@ -111,3 +119,8 @@ class Source(ABC):
             more = f" and {len(self.paths) - 1} more" if len(self.paths) > 1 else ""
             facts.append(f"from {self.paths[0].name}{more}")
         return f"<fastpca source: {', '.join(facts)}>"
+
+
+def pieces(block: Block, rows: int | None) -> Iterator[Block]:
+    """The block, in pieces of at most this many rows."""
+    return block.split((rows or len(block)) * block.shape[1])

@@ -2,20 +2,21 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
 
+from ..blocks import Block, as_block_unless_large, restorer
 from .base import Source
 from .batches import Batches
+from .converted import Converted
 from .memory import InMemory
-from .output import file_of
+from .reachable import is_stored_array
 
 
 def as_source(data: Any) -> Source:
     if type(data) is np.ndarray:
-        return InMemory.of(data)
+        return _in_memory(data)
     if isinstance(data, Source):
         return data
     if isinstance(data, str | os.PathLike):
@@ -24,12 +25,21 @@ def as_source(data: Any) -> Source:
         )
     if hasattr(data, "__dask_graph__") and data.__dask_graph__() is not None:
         from .dask_array import DaskArray
+        from .dask_frame import DaskFrame
 
+        if hasattr(data, "to_dask_array"):
+            return DaskFrame(data)
         return DaskArray(data if hasattr(data, "_meta") else data.data)
-    if type(data).__module__.partition(".")[0] in ("h5py", "zarr") and hasattr(data, "dtype"):
-        from .files.stored import Stored
+    if is_stored_array(data):
+        from .files.trees import open_array
 
-        return Stored(lambda: nullcontext(data), file_of(data))
+        return open_array(data)
     if isinstance(data, Iterator) or callable(data):
         return Batches(data)
-    return InMemory.of(data)
+    return _in_memory(data)
+
+
+def _in_memory(data: Any) -> Source:
+    found = as_block_unless_large(data)
+    restore = restorer(data)
+    return InMemory(found, restore) if isinstance(found, Block) else Converted(found, restore)

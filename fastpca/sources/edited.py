@@ -32,7 +32,10 @@ class Edited(Source):
     def fill(self, function: Callable[[Block], Array], out: Any) -> None:
         self.inner.fill(partial(_on_edited, self.edit, function, stack), out)
 
-    def arrays(self) -> list[Array]:
+    def cut(self, rows: int) -> "Edited":
+        return Edited(self.inner.cut(rows), self.edit)
+
+    def arrays(self) -> list[Any]:
         return self.inner.arrays()
 
     def whole(self) -> Block:

@@ -5,12 +5,11 @@ from typing import Any, TypeVar
 
 from .._utils.progress import finish_pass, within_pass
 from ..backends import Backend
-from ..blocks import Array, Block, Restore, as_block, restorer, to_host
-from .base import Source
+from ..blocks import Array, Block, Restore, as_block, gathered, restorer, to_host
+from .base import Source, pieces
 from .output import write
 
 T = TypeVar("T")
-FILL_VALUES = 1 << 22  # results held at a time on their way to `out`
 
 
 class InMemory(Source):
@@ -36,11 +35,13 @@ class InMemory(Source):
         return result
 
     def map(self, function: Callable[[Block], Array], width: int) -> Any:
-        return self.restore(function(self.block))
+        if self.mapped_rows is None:
+            return self.restore(function(self.block))
+        results = map(function, pieces(self.block, self.mapped_rows))
+        return self.restore(gathered(results, self.rows))
 
     def fill(self, function: Callable[[Block], Array], out: Any) -> None:
-        for block in self.block.split(FILL_VALUES * self.columns // max(1, out.shape[1])):
-            write(out, block.position, function(block))
+        write(out, map(function, pieces(self.block, self.mapped_rows)))
 
     def arrays(self) -> list[Array]:
         return [self.block.stored]

@@ -1,27 +1,28 @@
 """The array that is given as `out`: whether it may be, and writing to it."""
 
-from pathlib import Path
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
-from ..blocks import Array, on_device, to_host
+from ..blocks import Array, as_array, on_device, to_host
 from ..blocks.arrays import cupy
+from ..blocks.tensors import is_encoded, is_tensor, tensor_namespace
 from .base import Source
+from .overlap import overlaps
 
 
-def write(out: Any, start: int, values: Array) -> int:
-    """Put rows in out from `start` on, and return where the next go."""
-    stop = start + len(values)
-    if stop > out.shape[0]:
-        raise ValueError(f"out has {out.shape[0]} rows, but the data has more.")
-    if _is_on_gpu(out):
-        cupy().asarray(out)[start:stop] = cupy().asarray(values)
-    elif _is_in_host_memory(out):
-        np.asarray(out)[start:stop] = to_host(values)
-    else:
-        out[start:stop] = to_host(values)
-    return stop
+def write(out: Any, parts: Iterable[Array]) -> None:
+    """Fill out with the parts, one below the other."""
+    start = 0
+    for part in parts:
+        stop = start + len(part)
+        if stop > out.shape[0]:
+            raise ValueError(f"out has {out.shape[0]} rows, but the data has more.")
+        _put(_writable(out), slice(start, stop), part)
+        start = stop
+    if start != out.shape[0]:
+        raise ValueError(f"out has {out.shape[0]} rows, but the data has {start}.")
 
 
 def check_out(out: Any, source: Source, width: int) -> None:
@@ -32,47 +33,30 @@ def check_out(out: Any, source: Source, width: int) -> None:
     if len(shape) != 2 or shape[1] != width or source.rows not in (None, shape[0]):
         rows = source.rows or "n_samples"
         raise ValueError(f"out must have shape ({rows}, {width}), not {shape}.")
-    if any(_shares_memory(x, out) for x in source.arrays()) or _shares_a_file(source, out):
+    if is_encoded(out) or getattr(out, "requires_grad", False):
+        raise ValueError("out must be a plain, dense tensor that does not require a gradient.")
+    if overlaps(source, _writable(out)):
         raise ValueError(
             "out shares memory or a file with X, which would be overwritten as it is read."
         )
 
 
-def file_of(array: Any) -> Path | None:
-    """Where a memmap, or a view of one, an HDF5 dataset or a Zarr array is kept."""
-    while _is_plain_view(array):
-        array = array.base
-    name = getattr(getattr(array, "file", array), "filename", None)
-    if root := getattr(getattr(array, "store", None), "root", None):
-        name = Path(root, array.path)
-    return Path(name) if isinstance(name, str | Path) else None
+def _writable(out: Any) -> Any:
+    """NumPy's or CuPy's view of out, or out itself if it is not in memory.
+
+    A tensor on a GPU goes through DLPack, which makes CuPy's current stream wait for what the
+    tensor's library has queued. PyTorch's `__cuda_array_interface__` names no stream to wait for.
+    """
+    is_gpu_tensor = is_tensor(out) and tensor_namespace(out) is not np
+    if is_gpu_tensor or hasattr(out, "__cuda_array_interface__"):
+        return as_array(out, "out")
+    return np.asarray(out) if hasattr(out, "__dlpack__") else out
 
 
-def _is_plain_view(array: Any) -> bool:
-    is_view = isinstance(getattr(array, "base", None), np.ndarray)
-    return is_view and not getattr(array, "filename", None)
-
-
-def _is_on_gpu(out: Any) -> bool:
-    return hasattr(out, "__cuda_array_interface__")
-
-
-def _is_in_host_memory(out: Any) -> bool:
-    return hasattr(out, "__dlpack__") and not _is_on_gpu(out)
-
-
-def _shares_memory(x: Array, out: Any) -> bool:
-    if on_device(x):
-        return _is_on_gpu(out) and cupy().may_share_memory(x, cupy().asarray(out))
-    return _is_in_host_memory(out) and np.may_share_memory(x, np.asarray(out))
-
-
-def _shares_a_file(source: Source, out: Any) -> bool:
-    target = file_of(out)
-    if target is None or not target.exists():
-        return False
-    paths = [*source.paths, *filter(None, map(file_of, source.arrays()))]
-    return any(
-        path.exists() and (path.samefile(target) or path.resolve() in target.resolve().parents)
-        for path in paths
-    )
+def _put(target: Any, span: slice, values: Array) -> None:
+    if not on_device(target):
+        target[span] = to_host(values)
+        return
+    with target.device:
+        target[span] = cupy().asarray(values)
+        cupy().cuda.get_current_stream().synchronize()  # out's owner may read it on any stream

@@ -7,16 +7,20 @@ from contextlib import closing
 from copy import copy
 from dataclasses import replace
 from functools import reduce
-from typing import Any, Self, TypeVar
+from typing import Any, TypeVar
 
 from .._utils.progress import advance, finish_pass
 from ..backends import Backend
-from ..blocks import Array, Block, Restore, joined, stack, to_host
-from .base import Source
+from ..blocks import Array, Block, Restore, gathered, joined, stored_alike, to_host
+from .base import Source, pieces
 from .output import write
 
 T = TypeVar("T")
 BLOCK_BYTES = 128 << 20  # enough that merging blocks' results costs little beside computing them
+# A block that has both this many rows and this many bytes gains nothing from more: they only
+# delay the first block, and fall out of cache.
+ENOUGH_ROWS = 32_768
+ENOUGH_BYTES = 64 << 20
 JOINED_BYTES = 16 << 20  # small blocks are joined up to this size
 BLOCKS_HELD = 4  # one is computed on, one is being read, and a reader may hold that one twice
 
@@ -33,18 +37,24 @@ class Stream(Source):
     def blocks(self) -> Iterator[Block]:
         """One pass. Each block's `label` and `start` say where a user would find its rows."""
 
-    def placed(self, backend: Backend) -> Self:
+    def placed(self, backend: Backend) -> Source:
         placed = copy(self)
         placed.backend = backend
         if backend.memory_limit:
-            placed.block_bytes = min(self.block_bytes, backend.memory_limit // BLOCKS_HELD)
+            placed.block_bytes = min(self.block_bytes, block_bytes(backend))
         return placed
+
+    def block_rows(self, row_bytes: float) -> int:
+        """How many rows of this size to read at a time."""
+        enough = max(ENOUGH_ROWS, ENOUGH_BYTES / row_bytes)
+        return max(1, int(min(enough, self.block_bytes / row_bytes)))
 
     def _checked_blocks(self) -> Iterator[Block]:
         with closing(self.blocks()) as blocks:  # type: ignore[type-var]
             for block in blocks:
-                block.require_columns(self.columns, self.names)
-                yield block
+                if len(block):
+                    block.require_columns(self.columns, self.names)
+                    yield block
 
     def _pass(self) -> Iterator[Block]:
         rows = 0
@@ -69,14 +79,14 @@ class Stream(Source):
         return reduce(merge, map(function, self._pass()))
 
     def map(self, function: Callable[[Block], Array], width: int) -> Any:
-        return self.restore(stack(map(function, self._pass())))
+        return self.restore(gathered(map(function, self._pieces()), self.rows))
 
     def fill(self, function: Callable[[Block], Array], out: Any) -> None:
-        start = 0
+        write(out, map(function, self._pieces()))
+
+    def _pieces(self) -> Iterator[Block]:
         for block in self._pass():
-            start = write(out, start, function(block))
-        if start != out.shape[0]:
-            raise ValueError(f"out has {out.shape[0]} rows, but the data has {start}.")
+            yield from pieces(block, self.mapped_rows)
 
     def whole(self) -> Block:
         blocks = [block.copied() if self.lends else block for block in self._pass()]
@@ -86,13 +96,19 @@ class Stream(Source):
         return whole
 
 
+def block_bytes(backend: Backend) -> int:
+    """The size of a block that is read or converted, within the backend's `memory_limit`."""
+    limit = backend.memory_limit
+    return BLOCK_BYTES if limit is None else min(BLOCK_BYTES, limit // BLOCKS_HELD)
+
+
 def _small_ones_joined(blocks: Iterator[Block], rows: float) -> Iterator[Block]:
-    """Small blocks of one file, joined to about that many rows: each costs a d x d merge."""
+    """Small blocks, joined to about that many rows: each costs a d x d merge."""
     waiting: list[Block] = []
     waiting_rows = 0
     for block in blocks:
         is_large = len(block) >= rows / 4
-        if waiting and (is_large or waiting_rows >= rows or block.label != waiting[0].label):
+        if waiting and (is_large or waiting_rows >= rows or not _may_join(waiting[0], block)):
             yield joined(waiting)
             waiting = []
             waiting_rows = 0
@@ -103,6 +119,11 @@ def _small_ones_joined(blocks: Iterator[Block], rows: float) -> Iterator[Block]:
             waiting_rows += len(block)
     if waiting:
         yield joined(waiting)
+
+
+def _may_join(first: Block, second: Block) -> bool:
+    """Messages name a block's file, and its rounding is judged from its dtype."""
+    return first.label == second.label and stored_alike(first, second)
 
 
 def read_ahead(items: Iterator[T]) -> Iterator[T]:

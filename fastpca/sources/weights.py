@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..blocks import Block
+from ..blocks import Block, as_array, as_block, to_host
 from .base import Source
 from .edited import Edited
 from .memory import InMemory
@@ -30,22 +30,25 @@ def weighted(source: Source, sample_weight: Any) -> Source:
 
 
 def _as_numbers(sample_weight: Any) -> np.ndarray:
-    on_gpu = hasattr(sample_weight, "__cuda_array_interface__")
-    weights = np.array(sample_weight.tolist() if on_gpu else sample_weight)
-    if weights.dtype.kind not in "fiubO" or weights.ndim > 1:
+    weights = to_host(as_array(sample_weight, "sample_weight"))
+    if (weights.dtype.kind not in "fiubO" and weights.dtype.name != "bfloat16") or weights.ndim > 1:
         raise ValueError(
             f"sample_weight must hold one real number for each row, but is {weights.dtype} of "
             f"shape {weights.shape}."
         )
-    return weights.astype(np.float64)
+    if not weights.size:
+        return np.empty(0)
+    column = as_block(weights.reshape(-1, 1), "sample_weight")  # with NaN for masks and nulls
+    return column.values.astype(np.float64, copy=False).reshape(weights.shape)
 
 
 def _check(weights: np.ndarray, rows: int | None) -> None:
     allowed = (weights >= 0) & (weights < np.inf)
     if not allowed.all():
         row = np.argmin(allowed)
+        found = "nan or missing" if np.isnan(weights[row]) else weights[row]
         raise ValueError(
-            f"sample_weight must be finite and not negative, but is {weights[row]} at row {row}."
+            f"sample_weight must be finite and not negative, but is {found} at row {row}."
         )
     if rows not in (None, len(weights)):
         raise ValueError(f"sample_weight has {len(weights)} values, but X has {rows} rows.")

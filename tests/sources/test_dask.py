@@ -2,6 +2,7 @@ import os
 import signal
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse as sp
 
@@ -100,3 +101,53 @@ def test_cluster_that_loses_a_worker(tmp_path):
         assert (tmp_path / "died").exists()
         assert_contract(pca, X)
         assert_scores(pca, X, pca.transform(lazy).compute())
+
+
+def frame_of(*parts):
+    """Its declared dtypes are those of the first part."""
+    dd = pytest.importorskip("dask.dataframe")
+    return dd.from_map(parts.__getitem__, range(len(parts)), meta=parts[0][:0])
+
+
+def test_a_frame_whose_first_part_is_integers():
+    frame = pd.DataFrame(X - 1e4).add_prefix("c")
+    parts = [frame[:500].round().astype(int), frame[:0], frame[500:]]
+    x = pd.concat(parts).to_numpy()
+    weights = np.arange(2000) % 3
+    pca = PCA(3)
+    assert_scores(pca, x, pca.fit_transform(frame_of(*parts)).compute())
+    assert_contract(pca, x)
+    assert_scores(pca, x, pca.transform(frame_of(*parts), out=np.empty((2000, 3))))
+    assert_contract(pca.fit(frame_of(*parts), sample_weight=weights), x.repeat(weights, axis=0))
+
+
+def test_parts_are_checked():
+    frame = pd.DataFrame(X).add_prefix("c")
+    for second, message in [
+        (frame.iloc[:, ::-1], "column 'c13' where"),
+        (frame.assign(c3=pd.Timedelta(1)), "column 'c3' is timedelta"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            PCA(2).fit(frame_of(frame, second))
+    with pytest.raises(ValueError, match="Chunk 0 of X has 1999 rows"):
+        PCA(2).fit(da.from_array(X, -1).map_blocks(lambda chunk: chunk[1:]))
+
+
+def test_an_array_whose_declared_dtype_is_wrong():
+    lazy = da.from_array(X, (500, -1)).map_blocks(np.copy, meta=np.empty((0, 0), int))
+    pca = PCA(3)
+    assert_scores(pca, X, pca.fit_transform(lazy).compute())
+    assert_contract(pca, X)
+
+
+def test_masked_chunks_and_nullable_parts():
+    counts = np.rint(10 * (X - 1e4))
+    gappy = np.where(counts == 3, np.nan, counts)
+    expected = PCA(2, missing="mean").fit_transform(gappy)
+    nullable = pd.DataFrame(gappy).astype("Int16")
+    for lazy in (
+        da.ma.masked_equal(da.from_array(counts.astype("i2"), (500, 5)), 3),
+        frame_of(nullable[:900], nullable[900:]),
+    ):
+        scores = PCA(2, missing="mean").fit_transform(lazy).compute()
+        np.testing.assert_allclose(scores, expected, atol=1e-8)

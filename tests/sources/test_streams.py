@@ -13,6 +13,7 @@ from sklearn.exceptions import NotFittedError
 
 from fastpca import PCA, IncrementalPCA
 from fastpca.fitting import one_pass
+from fastpca.sources import as_source
 from fastpca.sources import stream as streaming
 from tests.accuracy.test_hard_inputs import EXACT, WHITE
 from tests.accuracy.test_properties import matrices
@@ -170,3 +171,25 @@ def test_a_generator_may_reuse_its_buffer(solver):
 
     assert_contract(PCA(3, svd_solver=solver).fit(stream), X)
     assert_contract(PCA(3, svd_solver=solver).fit(stream()), X)
+
+
+@pytest.mark.parametrize(
+    "empty", [[], np.empty(0), np.empty((0, 9), "f4"), pd.DataFrame(), sp.csr_array((0, 9))]
+)
+def test_empty_batches_add_no_rows(empty):
+    parts = [empty, X[:200], empty, X[200:], empty]
+    pca = PCA(3).fit(iter(parts))
+    assert_contract(pca, X)
+    assert_scores(pca, X, pca.fit_transform(lambda: parts))
+
+
+def test_names_are_checked_after_a_first_batch_without_any():
+    frame = pd.DataFrame(X).add_prefix("c")
+    with pytest.raises(ValueError, match="batch 2 has the column 'c8'"):
+        PCA().fit(iter([X, frame, frame.iloc[:, ::-1]]))
+
+
+def test_small_batches_keep_their_dtypes():
+    parts = [X[:2].astype("f4"), X[2:4].astype("f4"), X[4:6], X[6:8].astype("f2")]
+    blocks = as_source(iter(parts)).fold(lambda block: [(len(block), block.dtype)], list.__add__)
+    assert blocks == [(4, "f4"), (2, "f8"), (2, "f2")]

@@ -16,10 +16,13 @@ from ..tables.part import Part
 from ..tables.paths import HIDDEN, PARQUET_SUFFIXES, is_parquet_file, natural_order
 from .dataset import Dataset, MissingRows
 from .errors import reading
-from .formats import hdf5, npy, npz, safetensors, zarr
 from .matrix import ArrayFile
+from .npy import npy
+from .npz import npz
+from .safetensors import safetensors
 from .shards import open_shards
 from .stored import Stored
+from .trees import hdf5, zarr
 
 PathLike: TypeAlias = str | os.PathLike[str]
 Columns: TypeAlias = str | Iterable[str | int]
@@ -30,6 +33,7 @@ OPENERS: dict[str, Callable[[Path, str | None], Stored]] = {
     ".h5": hdf5,
     ".hdf5": hdf5,
     ".h5ad": hdf5,
+    ".nc": hdf5,
     ".zarr": zarr,
     ".safetensors": safetensors,
 }

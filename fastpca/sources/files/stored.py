@@ -1,153 +1,111 @@
-"""A source over anything on disk whose rows can be sliced, and adapters that make things so."""
+"""A source over anything on disk whose rows can be read in order."""
 
 import math
-import mmap
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack
+from copy import copy
 from dataclasses import replace
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 
 from ..._utils.spans import spans
-from ...blocks import Block, as_block, canonical_csr, check_form
-from ..stream import Stream, read_ahead
+from ...backends import Backend
+from ...blocks import Block, as_block, check_form, readable_dtype
+from ..base import Source
+from ..stream import BLOCKS_HELD, Stream, read_ahead
+from .changes import Snapshot, changed
 from .errors import Unreadable, reading
 
-BLOCK_ROWS, LEAST_BYTES = 32_768, 64 << 20
 DISK = 1e9  # bytes a second. The planner cannot know what is cached, or compressed.
 
 
 class Stored(Stream):
-    """`opened()` gives an array with a shape and a dtype, to be sliced or asked for `batches`."""
+    """`opened()` gives an array with a shape and a dtype, to be sliced or asked for `batches`.
+
+    A pass raises if any of the `watched` files or folders, by default `path`, has changed.
+    """
 
     def __init__(
-        self, opened: Callable[[], AbstractContextManager[Any]], path: Path | None
+        self,
+        opened: Callable[[], AbstractContextManager[Any]],
+        path: Path | None,
+        watched: Sequence[Path] | None = None,
     ) -> None:
-        self.opened, self.label, self.paths = opened, str(path or "X"), [path] if path else []
+        self.opened = opened
+        self.label = str(path or "X")
+        self.paths = [path] if path else []
+        self.snapshot = Snapshot(self.paths if watched is None else watched, self.label)
         self.row_names: Callable[[], list[str] | None] = lambda: None
         with opened() as array:
-            try:
-                check_form(array, self.label, allow_no_rows=True)
-            except ValueError as error:
-                raise Unreadable(error) from None
-            (self.rows, self.columns), self.dtype = array.shape, np.dtype(array.dtype)
-            self.density = (
-                array.nnz / max(1, math.prod(array.shape)) if hasattr(array, "nnz") else None
-            )
+            _require_matrix(array, self.label)
+            self.form = _form(array)
             self.chunk_rows = (getattr(array, "chunks", None) or (1,))[0]
+            self.is_sliced = not hasattr(array, "batches")
+            if hasattr(array, "nnz"):
+                self.density = array.nnz / max(1, math.prod(array.shape))
+        (self.rows, self.columns), stored_dtype = self.form
+        self.dtype = readable_dtype(stored_dtype)
         self.fetch_seconds = (self.rows or 0) * self.row_bytes / DISK
+        self.rows_at_once: int | None = None  # in place of a block's usual size
 
     def blocks(self) -> Iterator[Block]:
-        # Past these, longer blocks only delay the first and fall out of cache.
-        step = max(
-            1,
-            int(
-                min(
-                    self.block_bytes / self.row_bytes, max(BLOCK_ROWS, LEAST_BYTES / self.row_bytes)
-                )
-            ),
-        )
-        return self._read(step) if step >= (self.rows or 0) else read_ahead(self._read(step))
+        step = self.rows_at_once or self.block_rows(self.row_bytes)
+        if step >= (self.rows or 0):
+            return self._read(step)
+        if step > self.chunk_rows:
+            step -= step % self.chunk_rows  # or a chunk is decoded twice
+        return read_ahead(self._read(step))
 
-    def _named(self, block: Block) -> Block:
-        return replace(block, names=self.names)
+    def whole(self) -> Block:
+        """In one slice, which need not be joined."""
+        source = copy(self)
+        if self.is_sliced:
+            source.rows_at_once = self.rows
+        return Stream.whole(source)
 
     def _read(self, step: int) -> Iterator[Block]:
-        start = 0
-        step -= (
-            step % self.chunk_rows if step > self.chunk_rows else 0
-        )  # or a chunk is decoded twice
-        with self.opened() as array:
-            batches = (
-                array.batches(step)
-                if hasattr(array, "batches")
-                else (array[s] for s in spans(array.shape[0], step))
-            )
-            while True:
-                with reading(self.label, start):
-                    values = next(batches, None)
-                if values is None:
-                    return
-                yield self._named(as_block(values, self.label, start))
+        with self.snapshot.unchanged(), ExitStack() as stack:
+            with reading(self.label):
+                array = stack.enter_context(self.opened())
+            if _form(array) != self.form:
+                raise changed(self.label)
+            batches = _batches(array, step)
+            start = 0
+            while (values := self._next(batches, start)) is not None:
+                if values.shape[0]:
+                    yield replace(as_block(values, self.label, start), names=self.names)
                 start += values.shape[0]
 
-
-class Reopened:
-    """A mapped file, mapped anew for each slice so that what has been read leaves memory."""
-
-    def __init__(
-        self, shape: tuple[int, ...], dtype: np.dtype, read: Callable[[slice], np.ndarray]
-    ) -> None:
-        self.shape, self.dtype, self.read = shape, dtype, read
-
-    def __getitem__(self, rows: slice) -> np.ndarray:
-        values = self.read(rows)
-        # Touching each page is what reads it, and that should happen on this thread, ahead of use.
-        values[
-            tuple(
-                slice(None, None, max(1, mmap.PAGESIZE // (step or 1))) for step in values.strides
-            )
-        ].copy()
-        return values
+    def _next(self, batches: Iterator[Any], start: int) -> Any:
+        with reading(self.label, start):
+            return next(batches, None)
 
 
-class Member:
-    """A .npy stream, such as a compressed one in a zip file, read only as far as is asked."""
+class StoredUnordered(Stored):
+    """All of it is scanned for each block, so a block is as large as memory allows."""
 
-    def __init__(self, file: IO[bytes]) -> None:
-        old = np.lib.format.read_magic(file) == (1, 0)
-        read_header = (
-            np.lib.format.read_array_header_1_0 if old else np.lib.format.read_array_header_2_0
-        )
-        self.shape, self.fortran, self.dtype = read_header(file)
-        self.file, self.start = file, file.tell()
-
-    def whole(self) -> np.ndarray:
-        self.file.seek(0)
-        return np.lib.format.read_array(self.file, allow_pickle=False)
-
-    def _values(self, start: int, count: int) -> np.ndarray:
-        self.file.seek(self.start + start * self.dtype.itemsize)
-        return np.frombuffer(self.file.read(count * self.dtype.itemsize), self.dtype, count)
-
-    def __getitem__(self, rows: slice) -> np.ndarray:
-        count, width = rows.stop - rows.start, math.prod(self.shape[1:])
-        if self.fortran and len(self.shape) == 2:
-            return np.array(
-                [self._values(j * self.shape[0] + rows.start, count) for j in range(width)]
-            ).T
-        return self._values(rows.start * width, count * width).reshape(count, *self.shape[1:])
+    def placed(self, backend: Backend) -> Source:
+        placed = copy(self)
+        placed.rows_at_once = max(1, int(backend.memory / BLOCKS_HELD / self.row_bytes))
+        return Stream.placed(placed, backend)
 
 
-class Compressed:
-    """CSR or CSC whose three arrays can be sliced. Each block of CSC costs a whole scan."""
+def _form(array: Any) -> tuple[tuple[int, int], np.dtype]:
+    return tuple(array.shape), np.dtype(array.dtype)
 
-    def __init__(self, arrays: Any, shape: Any, form: str) -> None:
-        self.arrays, self.shape, self.form = arrays, tuple(map(int, shape)), form
-        self.dtype, self.nnz = arrays["data"].dtype, arrays["data"].shape[0]
 
-    def batches(self, rows: int) -> Iterator[Any]:
-        from scipy import sparse
+def _require_matrix(array: Any, label: str) -> None:
+    try:
+        check_form(array, label, allow_no_rows=True)
+    except ValueError as error:
+        raise Unreadable(error) from None
 
-        (n, d), by_rows = self.shape, self.form == "csr"
-        indptr = self.arrays["indptr"][0 : (n if by_rows else d) + 1]
 
-        def lines(span: slice) -> Any:
-            stored = slice(int(indptr[span.start]), int(indptr[span.stop]))
-            parts = (
-                self.arrays["data"][stored],
-                self.arrays["indices"][stored],
-                indptr[span.start : span.stop + 1] - stored.start,
-            )
-            return sparse.csr_array(parts, (span.stop - span.start, d if by_rows else n))
-
-        for span in spans(n, rows):
-            if by_rows:
-                yield lines(span)
-            else:
-                columns = (
-                    canonical_csr(lines(part), "It")[:, span] for part in spans(d, d * rows // n)
-                )
-                yield sparse.vstack(list(columns), "csr").T
+def _batches(array: Any, rows: int) -> Iterator[Any]:
+    if hasattr(array, "batches"):
+        yield from array.batches(rows)
+    else:
+        for span in spans(array.shape[0], rows):
+            yield array[span]
