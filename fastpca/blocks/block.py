@@ -63,6 +63,12 @@ class Block(ABC):
         is_whole = abs(total - round(total)) <= WHOLE_WEIGHT * total < 0.5
         return round(total) if is_whole else total
 
+    def observations(self) -> np.ndarray:
+        """How many each row counts as: a weight above 1 is repeats, and one of 0 is no row."""
+        if self.roots is None:
+            return np.ones(len(self))
+        return np.where(self.roots > 0, np.maximum(self.roots**2, 1), 0.0)
+
     @property
     @abstractmethod
     def stored(self) -> Array:
@@ -135,6 +141,13 @@ class Block(ABC):
                 raise ValueError(
                     f"{self.label} has the column {name!r} where what came before has {expected!r}."
                 )
+
+    def has_gaps(self) -> bool:
+        """Whether it may hold a NaN."""
+        if self.dtype.kind in "iub" or not self.stored.size:
+            return False
+        with np.errstate(invalid="ignore"):
+            return bool(self.xp.isnan(self.stored.max()))
 
     def require_finite(self) -> None:
         """Raise at the first NaN or infinity."""

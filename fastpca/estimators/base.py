@@ -12,17 +12,17 @@ from numpy.typing import ArrayLike
 from .._utils.caller import outside_level
 from .._utils.choices import Auto, BackendName, CountRule, Missing, Normalizer, SolverName
 from ..backends import HOST, Backend
-from ..blocks import Array, Block
+from ..blocks import Array, Block, stack
 from ..fitting import fit, fit_covariance
 from ..model import FitReport, Model, Rows, likelihood
 from ..model.archive import write_archive
-from ..model.filling import Filler
-from ..model.migration import take_from_old_pickle
+from ..model.filling import Filler, filled_cells
+from ..model.migration import take_from_old_pickle, upgraded
 from ..model.record import Learnt, from_record, to_record
 from ..moments import Summary
 from ..planning import Settings, map_blocks
 from ..planning.settings import PARAMETERS, Seed
-from ..sources import Edited, InMemory, Source, as_source, weighted
+from ..sources import InMemory, Source, as_source, weighted
 from .attributes import Attributes, Published, attributes_of, is_same
 from .edits import edited_model
 from .feature_names import check_columns, column_attributes, fitted_names
@@ -220,7 +220,7 @@ class BasePCA:
         whiten = self.whiten
         model = self._model(needs_variances=whiten or self.missing == "em")
         k = len(model.components)
-        return self._map(lambda rows: rows.scores(model, whiten), self._source(X, model), k, out)
+        return self._map_data(lambda rows: rows.scores(model, whiten), X, model, k, out)
 
     def inverse_transform(self, X: Matrix) -> Matrix:
         """The rows that scores stand for, in the data's units.
@@ -240,12 +240,15 @@ class BasePCA:
         >>> PCA(1).fit([[0, 0], [6, 8]]).inverse_transform([[10]])
         array([[ 9., 12.]])
         """
-        model = self._model(needs_variances=self.whiten)
+        whiten = self.whiten
+        model = self._model(needs_variances=whiten)
         k, d = model.components.shape
         source = as_source(X)
         if source.columns != k:
             raise ValueError(f"X has {source.columns} columns, but the model has {k} components.")
-        return self._map(partial(Rows.reconstructed, model=model, whiten=self.whiten), source, d)
+        return self._map(
+            lambda block, backend: Rows(block, backend).reconstructed(model, whiten), source, d
+        )
 
     def denoise(self, X: Matrix) -> Matrix:
         """Rows with only the kept components: `inverse_transform(transform(X))`, in one pass.
@@ -266,7 +269,7 @@ class BasePCA:
         """
         model = self._model(needs_variances=self.missing == "em")
         d = model.components.shape[1]
-        return self._map(partial(Rows.denoised, model=model), self._source(X, model), d)
+        return self._map_data(partial(Rows.denoised, model=model), X, model, d)
 
     def map_rows(
         self, function: Callable[[Rows], Array], X: Matrix, width: int, out: Matrix | None = None
@@ -300,7 +303,7 @@ class BasePCA:
         """
         model = self.model_
         model.require_mean()  # now, and not when a lazy result is computed
-        return self._map(function, self._source(X, model), width, out)
+        return self._map_data(function, X, model, width, out)
 
     # Probabilistic PCA
 
@@ -314,7 +317,8 @@ class BasePCA:
         Returns
         -------
         log_likelihoods : array of shape (n_samples,)
-            They are `-inf` if the model has a direction with no variance.
+            They are `-inf` if the model has a direction with no variance. Under `missing="em"`,
+            that of a row with gaps is of the cells that it has.
 
         Examples
         --------
@@ -322,7 +326,10 @@ class BasePCA:
         >>> PCA().fit([[-1], [0], [1]]).score_samples([[0], [2]]).round(2)
         array([-0.92, -2.92])
         """
-        return self.map_rows(partial(Rows.log_likelihood, model=self.model_), X, width=1)[:, 0]
+        model = self.model_
+        marginal = self.missing == "em" and not model.describes_filled_rows
+        log_likelihood = partial(Rows.log_likelihood, model=model, marginal=marginal)
+        return self.map_rows(log_likelihood, X, width=1)[:, 0]
 
     def score(self, X: Matrix, y: object = None) -> float:
         """The mean of `score_samples`, which is what a grid search maximises.
@@ -417,7 +424,7 @@ class BasePCA:
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = dict(state)
         if "_record" in state:
-            self._restore(from_record(state.pop("_record")))
+            self._restore(from_record(upgraded(state.pop("_record"))))
         else:
             self._restore(take_from_old_pickle(state))
         vars(self).update(state)
@@ -462,12 +469,16 @@ class BasePCA:
     def _warn_unless_converged(self, report: FitReport) -> None:
         if report.converged:
             return
-        sentences = [
-            f"svd_solver={report.solver!r} did not reach the accuracy asked for: the largest "
-            f"relative residual is {report.residuals.max():.1e}.",
-            *report.notes,
-            "Allow more iterations, or use svd_solver='auto'.",
-        ]
+        if report.unsettled.startswith("missing"):
+            problem = f"{report.unsettled} did not settle."
+            advice = "Raise max_iter, or ask for fewer components."
+        else:
+            problem = (
+                f"{report.unsettled} did not reach the accuracy asked for: the largest relative "
+                f"residual is {report.residuals.max():.1e}."
+            )
+            advice = "Allow more iterations, or use svd_solver='auto'."
+        sentences = [problem, *report.notes, advice]
         warnings.warn(" ".join(sentences), self._unconverged, stacklevel=outside_level())
 
     def _model(self, needs_variances: bool = True) -> Model:
@@ -481,26 +492,47 @@ class BasePCA:
         fitted = None if published is None else published.model
         return edited_model(attributes, fitted, self.ddof, needs_variances)
 
-    def _source(self, X: Matrix, model: Model) -> Source:
-        """X, once its columns agree with the fit's, with its gaps filled if `missing` says so."""
+    def _map_data(
+        self,
+        function: Callable[[Rows], Array],
+        X: Matrix,
+        model: Model,
+        width: int,
+        out: Any = None,
+    ) -> Matrix:
+        """Over X, once its columns agree with the fit's, with its gaps filled as `missing` says."""
         source = as_source(X)
         check_columns(self, model.components.shape[1], source.columns, source.names)
         if self.missing == "raise":
-            return source
-        return Edited(source, Filler.of(model, self._settings().missing))
+            return self._map(
+                lambda block, backend: function(Rows(block, backend)), source, width, out
+            )
+        filler = Filler.of(model, self._settings().missing)
+        return self._map(partial(_on_filled, function, filler), source, width, out)
 
     def _map(
-        self, function: Callable[[Rows], Array], source: Source, width: int, out: Any = None
+        self,
+        function: Callable[[Block, Backend], Array],
+        source: Source,
+        width: int,
+        out: Any = None,
     ) -> Matrix:
-        def of_block(block: Block, backend: Backend = HOST) -> Array:
-            return function(Rows(block, backend))
-
         if source.rows == 1 and source.device is None and self.backend == "auto" and out is None:
-            return source.map(of_block, width)  # choosing a backend would take as long as this
+            # Choosing a backend would take as long as the row does.
+            return source.map(lambda block: function(block, HOST), width)
         settings = Settings(
             backend=self.backend,
             n_threads=self.n_threads,
             memory_limit=self.memory_limit,
             progress=self.progress,
         )
-        return map_blocks(of_block, source, width, settings, out)
+        return map_blocks(function, source, width, settings, out)
+
+
+def _on_filled(
+    function: Callable[[Rows], Array], filler: Filler, block: Block, backend: Backend
+) -> Array:
+    if not block.has_gaps():
+        return function(Rows(block, backend))
+    parts = block.split(filled_cells(backend.memory_limit))
+    return stack(function(Rows(filler.filled(part), backend, unfilled=part)) for part in parts)

@@ -11,9 +11,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.metadata_routing import UNUSED
 
 from .._utils.choices import Auto, BackendName, CountRule, Missing, Normalizer, SolverName
-from .._utils.progress import showing
-from ..fitting import fit_summary, one_pass
-from ..fitting.gaps import fit_filled
+from ..fitting import fit_and_summarise, fit_summary, one_pass
 from ..model import Model
 from ..model.record import Learnt
 from ..moments import Summary
@@ -110,12 +108,8 @@ class IncrementalPCA(PCA):
         """
         settings = self._settings()
         source = weighted(as_source(X), sample_weight)
-        with showing(settings.progress):
-            if settings.missing != "raise":
-                one_pass.empty_summary(source, settings)  # raises now if it will not fit
-                _, source = fit_filled(source, settings)
-            summary = one_pass.summarise(source, settings)
-        self._adopt(fit_summary(summary, settings), source.names)
+        model, summary = fit_and_summarise(source, settings)
+        self._adopt(model, source.names)
         self._hold(summary)
         return self
 

@@ -11,7 +11,7 @@ from ..moments import Columns
 from ..planning import Settings
 from ..solvers import Request
 from ..solvers.basis import extend
-from .problem import Prepared
+from .problem import Sample
 from .selection import count_to_keep
 
 SIGNED_SLABS = 8  # of axes at a time, so that their absolute values are no copy of them all
@@ -19,7 +19,8 @@ SIGNED_SLABS = 8  # of axes at a time, so that their absolute values are no copy
 
 def assemble(
     spectrum: Spectrum,
-    prepared: Prepared,
+    columns: Columns,
+    sample: Sample,
     request: Request,
     settings: Settings,
     *,
@@ -28,7 +29,6 @@ def assemble(
     passes: int,
     notes: list[str],
 ) -> Model:
-    _, columns, sample = prepared
     values = spectrum.values
     contract = Contract.of(sample.dtype, settings.tol)
     holder = backend.holding(spectrum.vectors)
@@ -46,13 +46,15 @@ def assemble(
 
     residuals = spectrum.residuals + spectrum.hidden
     relative_residuals = np.divide(residuals, values, out=np.zeros(len(values)), where=~null)
+    converged = verdicts.converged(spectrum, contract)
     report = FitReport(
         solver=solver,
         backend=backend.name,
         passes=passes,
         residuals=_with_length(relative_residuals, count, filler=0),
         rank=int(np.count_nonzero(~null[:count])),
-        converged=verdicts.converged(spectrum, contract),
+        converged=converged,
+        unsettled="" if converged else f"svd_solver={solver!r}",
         iterations=spectrum.iterations,
         notes=notes,
     )

@@ -55,7 +55,8 @@ def _solve_on(problem: Problem, source: Source, backend: Backend) -> Model:
 
     return assemble(
         spectrum,
-        prepared,
+        prepared.columns,
+        prepared.sample,
         request,
         settings,
         solver=plan.solver.name,

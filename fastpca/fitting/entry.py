@@ -7,19 +7,18 @@ from ..model import Model
 from ..moments import Summary
 from ..planning import Settings
 from ..sources import Source
+from . import gaps, one_pass
 from .data import DataProblem, SummaryProblem
 from .driver import solve
-from .gaps import fit_filled
-from .one_pass import summarise
 
 
 def fit(source: Source, settings: Settings) -> Model:
     with showing(settings.progress):
         if settings.missing != "raise":
-            model, _ = fit_filled(source, settings)
+            model = _fit_with_gaps(source, settings)
         elif source.one_pass:
             settings.most_components(None, source.columns)  # raises before the rows are used up
-            model = fit_summary(summarise(source, settings), settings)
+            model = fit_summary(one_pass.summarise(source, settings), settings)
         else:
             model = solve(DataProblem(source, settings))
     return replace(model, na=tuple(source.na)) if source.na else model
@@ -28,3 +27,42 @@ def fit(source: Source, settings: Settings) -> Model:
 def fit_summary(summary: Summary, settings: Settings) -> Model:
     """The summary must have no batches waiting."""
     return solve(SummaryProblem(summary, settings)).with_report(passes=1)
+
+
+def fit_and_summarise(source: Source, settings: Settings) -> tuple[Model, Summary]:
+    """A model, and a summary that more rows can be added to."""
+    with showing(settings.progress):
+        if settings.missing == "raise":
+            summary = one_pass.summarise(source, settings)
+            return fit_summary(summary, settings), summary
+        empty = one_pass.empty_summary(source, settings)
+        counted = gaps.tally(source, settings)
+        if estimate := _estimate(source, counted, settings):
+            model = estimate.model(settings)
+            whole = estimate.model(replace(settings, n_components=None))
+            summary = one_pass.with_model(empty, whole, source.rows or 0)
+        else:
+            summary = one_pass.summarise(gaps.mean_filled(source, counted, settings), settings)
+            model = fit_summary(summary, settings)
+        return _with_tally(model, counted), summary
+
+
+def _fit_with_gaps(source: Source, settings: Settings) -> Model:
+    counted = gaps.tally(source, settings)
+    if estimate := _estimate(source, counted, settings):
+        model = estimate.model(settings)
+    else:
+        model = solve(DataProblem(gaps.mean_filled(source, counted, settings), settings))
+    return _with_tally(model, counted)
+
+
+def _estimate(source: Source, counted: gaps.Tally, settings: Settings) -> gaps.Estimate | None:
+    """None if filling with means is all that there is to do."""
+    if settings.missing == "em" and counted.observed < 1:
+        return gaps.maximum_likelihood(source, counted, settings)
+    return None
+
+
+def _with_tally(model: Model, counted: gaps.Tally) -> Model:
+    model = model.with_report(passes=model.report.passes + 1)
+    return replace(model, observed=counted.observed, column_means=counted.means)

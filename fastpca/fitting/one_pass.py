@@ -1,12 +1,15 @@
 """Adding rows to a summary. Each function returns a new one, so a bad batch adds nothing."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from ..backends import Backend
-from ..blocks import Block, joined, result_dtype
-from ..moments import Reduced, Summary
+from ..accuracy import FLOAT64
+from ..backends import HOST, Backend
+from ..blocks import Block, DenseBlock, joined, result_dtype
+from ..model import Model
+from ..moments import Reduced, Summary, measure
 from ..planning import Settings, dispatch
 from ..sources import InMemory, Source
 
@@ -40,7 +43,7 @@ def with_batch(summary: Summary, source: Source, settings: Settings) -> Summary:
     block = source.whole()
     block.require_finite()
     summary = summary.with_waiting(block.copied())
-    limit = min(BUFFER_BYTES, settings.open("numpy").memory_limit or BUFFER_BYTES)
+    limit = min(BUFFER_BYTES, settings.memory_bytes or BUFFER_BYTES)
     is_full = summary.waiting_rows * source.row_bytes >= limit
     if (
         is_full or len(summary.waiting) >= BUFFER_BATCHES
@@ -68,6 +71,15 @@ def flushed(summary: Summary, settings: Settings) -> Summary:
     if not summary.waiting:
         return summary
     return _with_reduced(summary.without_waiting(), InMemory(joined(summary.waiting)), settings)
+
+
+def with_model(summary: Summary, model: Model, rows: int) -> Summary:
+    """With rows that have the mean and the covariance of a model that kept all its components."""
+    assert model.singular_values is not None and model.n_samples is not None
+    factor = model.components * model.singular_values[:, None] / model.multiplier
+    moments = measure(DenseBlock(factor), HOST, center=False, precision=FLOAT64, scatter=False)
+    moments = replace(moments, rows=rows, weight=model.n_samples, origin=model.require_mean())
+    return summary.with_reduced(Reduced(moments, factor))
 
 
 def _with_reduced(summary: Summary, source: Source, settings: Settings) -> Summary:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._utils.atomic import atomic
+from .migration import upgraded
 from .record import FIELDS, VERSION, Record
 from .validation import validate
 
@@ -45,6 +46,7 @@ def read_archive(path: str | os.PathLike[str]) -> Record:
                 record = json.loads(archive.read(HEADER))
                 if record["version"] <= VERSION:
                     _add_arrays(record, archive)
+                    record = upgraded(record)
                     validate(record)
                     return record
         except Exception as error:  # zipfile, zlib, json and NumPy each have their own

@@ -1,99 +1,109 @@
 """NaN and masked cells, filled as blocks are read: with means, or by what the other cells imply."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from .._utils.spans import spans
-from ..blocks import Block, SparseBlock
+from ..blocks import Array, Block, Namespace, SparseBlock
+from .factors import Factors
 from .model import Model
-from .rules import gavish_donoho
 
-COPY_VALUES = 1 << 23  # filled at a time, so the data is never copied whole
-SOLVE_VALUES = 1 << 16  # solved for at a time, in cache
-LEAST_NOISE = 1e-10  # of the last variance: it settles rows that have too few cells to be placed
+FILLED_CELLS = 1 << 23  # at a time, so that the data is never copied whole
+CELL_BYTES = 64  # of the memory limit for each of them: the mask, the copy and what is made of it
+SOLVED_CELLS = 1 << 16  # at a time on the host, in cache
+FEWEST_ROWS = 16
+SOLVED_TO = 1e-16  # of the first squared residual
+TINY = 1e-300
 
 
-@dataclass(frozen=True)
-class Filler:
-    """Fills gaps with their expected values under probabilistic PCA: with no axes, the mean."""
+def filled_cells(memory_limit: int | None) -> int:
+    """How many to fill at a time."""
+    return min(FILLED_CELLS, memory_limit // CELL_BYTES) if memory_limit else FILLED_CELLS
+
+
+class Filler(NamedTuple):
+    """Fills gaps with their expected values under probabilistic PCA: with no factors, the mean."""
 
     mean: np.ndarray
-    scale: np.ndarray
-    axes: np.ndarray
-    ridge: np.ndarray  # noise over signal along each axis
-
-    @classmethod
-    def of_mean(cls, mean: np.ndarray) -> "Filler":
-        return cls(mean, np.ones(len(mean)), np.empty((0, len(mean))), np.empty(0))
+    factors: Factors | None = None
 
     @classmethod
     def of(cls, model: Model, method: str) -> "Filler":
-        mean = model.require_mean()
-        rank, varying = model.report.rank, int(np.count_nonzero(model.column_deviations))
-        if method == "mean" or not rank or varying < 2:
-            return cls.of_mean(model.column_means if model.column_means is not None else mean)
-        n, ratios = model.n_samples or np.inf, model.variance_ratios
-        if rank >= min(n - 1, varying):  # all the components would reproduce any fill
-            rank = min(gavish_donoho(ratios[:rank], rank, n, varying), varying - 1)
-        # Filled cells lie on the axes, so only the others show noise.
-        noise = max(
-            (1 - ratios[:rank].sum()) / (varying - rank) / model.observed,
-            LEAST_NOISE * ratios[rank - 1],
-        )
-        rank = int(np.sum(ratios[:rank] > 1.001 * noise))
-        scale = np.ones(len(mean)) if model.scale is None else model.scale
-        return cls(
-            mean, scale, model.components[:rank].astype(np.float64), noise / (ratios[:rank] - noise)
-        )
+        factors = Factors.for_filling(model) if method == "em" else None
+        if factors is not None and factors.loadings.size:
+            return cls(factors.mean, factors)
+        return cls(model.require_mean() if model.column_means is None else model.column_means)
 
-    def __call__(self, block: Block) -> Iterator[Block]:
-        xp = block.xp
-        if block.dtype.kind in "iub" or (block.sparse and not xp.isnan(block.stored).any()):
+    def parts(self, block: Block, cells: int) -> Iterator[Block]:
+        """The filled block, in parts that store about this many cells."""
+        if not block.has_gaps():
             yield block
-        elif isinstance(block, SparseBlock) and not len(self.axes):
-            stored = block.stored.copy()
-            gaps = xp.isnan(stored)
-            stored[gaps] = xp.asarray(self.mean)[block.values.indices[gaps]]
-            yield block.with_stored(stored)
-        else:
-            yield from map(self._filled, block.split(COPY_VALUES))
+            return
+        if block.density and self.factors is None:  # it stays sparse
+            cells = int(cells / block.density)
+        yield from map(self.filled, block.split(cells))
 
-    def _filled(self, part: Block) -> Block:
-        xp = part.xp
-        dense = part.dense()
-        gaps = xp.isnan(dense.values)
-        if not gaps.any():
-            return part
-        filled = xp.where(gaps, xp.asarray(self.mean).astype(part.dtype), dense.values)
-        part = replace(dense, values=filled)
-        if len(self.axes):
-            part.require_finite()
-            rows = xp.flatnonzero(gaps.any(axis=1))
-            step = len(rows) if part.on_device else max(16, SOLVE_VALUES // part.shape[1])
-            for span in spans(len(rows), step):
-                known = filled[rows[span]]
-                seen = ~gaps[rows[span]]
-                filled[rows[span]] = xp.where(seen, known, self._expected(xp, known, seen))
-        return part
+    def filled(self, block: Block) -> Block:
+        if not block.has_gaps():
+            return block
+        xp = block.xp
+        mean = xp.asarray(self.mean).astype(block.dtype)
+        if isinstance(block, SparseBlock) and self.factors is None:
+            gaps = xp.isnan(block.stored)
+            return block.with_stored(xp.where(gaps, mean[block.values.indices], block.stored))
+        block = block.dense()
+        gaps = xp.isnan(block.values)
+        block = replace(block, values=xp.where(gaps, mean, block.values))
+        if self.factors is not None:
+            block.require_finite()
+            _fill_expected(self.factors, block, gaps)
+        return block
 
-    def _expected(self, xp: Any, rows: Any, seen: Any) -> Any:
-        """Ridge regression of each row's known cells on the axes, by conjugate gradients."""
-        mean, scale, axes, ridge = map(xp.asarray, vars(self).values())
-        seen = seen.astype(np.float64)
-        z = (rows - mean) * seen / scale
-        size = abs(z).max(axis=1, keepdims=True) + 1e-300
-        residual, diagonal = z @ axes.T / size, seen @ (axes * axes).T + ridge
-        scores, direction = xp.zeros_like(residual), residual / diagonal
-        energy = first = (residual * direction).sum(axis=1, keepdims=True)
-        for _ in range(2 * len(axes) + 5):
-            if (energy <= 1e-16 * first).all():
-                break
-            image = (direction @ axes * seen) @ axes.T + direction * ridge
-            step = energy / ((direction * image).sum(axis=1, keepdims=True) + 1e-300)
-            scores, residual = scores + step * direction, residual - step * image
-            previous, energy = energy, (residual * residual / diagonal).sum(axis=1, keepdims=True)
-            direction = residual / diagonal + energy / (previous + 1e-300) * direction
-        return scores * size @ axes * scale + mean
+
+def _fill_expected(factors: Factors, block: Block, gaps: Array) -> None:
+    xp = block.xp
+    mean = xp.asarray(factors.mean)
+    scale = xp.asarray(factors.scale)
+    loadings = xp.asarray(factors.loadings)
+    gappy = xp.flatnonzero(gaps.any(axis=1))
+    step = len(gappy) if block.on_device else max(FEWEST_ROWS, SOLVED_CELLS // block.shape[1])
+    for span in spans(len(gappy), step):
+        rows = gappy[span]
+        known = block.values[rows]
+        seen = (~gaps[rows]).astype(np.float64)
+        scores = _expected_scores((known - mean) * seen / scale, seen, loadings, factors.noise, xp)
+        block.values[rows] = xp.where(gaps[rows], scores @ loadings.T * scale + mean, known)
+
+
+def _expected_scores(
+    values: Array, seen: Array, loadings: Array, noise: float, xp: Namespace
+) -> Array:
+    """Ridge regression of each row's present cells on the loadings, by conjugate gradients.
+
+    These are `Posterior`'s scores, at a cost that grows with the factors and not their square.
+    """
+
+    def row_dots(a: Array, b: Array) -> Array:
+        return (a * b).sum(axis=1, keepdims=True)
+
+    size = abs(values).max(axis=1, keepdims=True) + TINY  # so that squares stay in range
+    diagonal = seen @ (loadings * loadings) + noise
+    residual = values @ loadings / size
+    scores = xp.zeros_like(residual)
+    direction = residual / diagonal
+    energy = row_dots(residual, direction)
+    goal = SOLVED_TO * energy
+    for _ in range(2 * loadings.shape[1] + 5):  # q steps would do, but for rounding
+        if (energy <= goal).all():
+            break
+        image = (direction @ loadings.T * seen) @ loadings + noise * direction
+        step = energy / (row_dots(direction, image) + TINY)
+        scores += step * direction
+        residual -= step * image
+        previous = energy
+        energy = row_dots(residual, residual / diagonal)
+        direction = residual / diagonal + energy / (previous + TINY) * direction
+    return scores * size

@@ -3,22 +3,27 @@
 import numpy as np
 
 from ..backends import Backend
-from ..blocks import Array, Block, result_dtype
+from ..blocks import Array, Block, result_dtype, stack
 from .distances import scores_and_errors
+from .factors import Factors
 from .model import Model
+from .posterior import Posterior, slabs
+
+SQUARABLE = 1e100  # a total deviation within this factor of 1 needs no other unit
 
 
 def covariance(model: Model) -> np.ndarray:
-    variances, noise = _variances(model)
-    return _matrix(model, variances, noise, model.scale)
+    unit = _unit(model)
+    variances, noise = _variances(model, unit)
+    return _matrix(model, variances, noise, unit / model.multiplier)
 
 
 def precision(model: Model) -> np.ndarray:
     """The inverse of the covariance, which is the pseudo-inverse where there is no noise."""
-    variances, noise = _variances(model)
+    unit = _unit(model)
+    variances, noise = _variances(model, unit)
     inverses = np.divide(1, variances, out=np.zeros_like(variances), where=variances > 0)
-    scale = None if model.scale is None else model.multiplier
-    return _matrix(model, inverses, 1 / noise if noise else 0.0, scale)
+    return _matrix(model, inverses, 1 / noise if noise else 0.0, model.multiplier / unit)
 
 
 def log_likelihood(model: Model, block: Block, backend: Backend) -> Array:
@@ -26,9 +31,10 @@ def log_likelihood(model: Model, block: Block, backend: Backend) -> Array:
     xp = backend.xp
     k, d = model.components.shape
     dtype = result_dtype(block.dtype)
-    variances, noise = _variances(model)
+    model = model.in_units(_unit(model))
+    variances, noise = _variances(model, unit=1)
     scores, errors = scores_and_errors(model, block, backend)
-    if not variances.all() or (k < d and not noise):
+    if _is_singular(model):
         return xp.full((len(block), 1), -np.inf, dtype)
     scores *= scores
     distances = scores @ xp.asarray(1 / variances)
@@ -41,19 +47,42 @@ def log_likelihood(model: Model, block: Block, backend: Backend) -> Array:
     return (-(distances + log_volume) / 2).astype(dtype)[:, None]
 
 
-def _variances(model: Model) -> tuple[np.ndarray, float]:
-    """The variance along each axis, and that in every other direction."""
-    noise = model.noise_deviation**2
-    return np.maximum(np.where(model.null, 0, model.deviations**2), noise), noise
+def marginal_log_likelihood(model: Model, block: Block, backend: Backend) -> Array:
+    """Of the cells that each row has, as a column."""
+    xp = backend.xp
+    k, d = model.components.shape
+    dtype = result_dtype(block.dtype)
+    if _is_singular(model):
+        return xp.full((len(block), 1), -np.inf, dtype)
+    variances, noise = _variances(model, unit=model.total_deviation)
+    factors = Factors.of(model, k, noise if k < d else variances.min())
+    parts = (Posterior(factors, slab, xp).log_likelihoods() for slab in slabs(block, k, backend))
+    return stack(parts).astype(dtype)[:, None]
+
+
+def _unit(model: Model) -> float:
+    total = model.total_deviation or 1.0
+    return 1.0 if 1 / SQUARABLE < total < SQUARABLE else total
+
+
+def _variances(model: Model, unit: float) -> tuple[np.ndarray, float]:
+    """The variance along each axis, and that in every other direction, over unit ** 2."""
+    noise = (model.noise_deviation / unit) ** 2
+    return np.maximum(np.where(model.null, 0, (model.deviations / unit) ** 2), noise), noise
+
+
+def _is_singular(model: Model) -> bool:
+    k, d = model.components.shape
+    variances, noise = _variances(model, _unit(model))
+    return not variances.all() or (k < d and not noise)
 
 
 def _matrix(
-    model: Model, along_axes: np.ndarray, elsewhere: float, scale: np.ndarray | None
+    model: Model, along_axes: np.ndarray, elsewhere: float, scale: np.ndarray
 ) -> np.ndarray:
     """The symmetric matrix with these eigenvalues, with its rows and columns scaled."""
-    axes = model.components.astype(np.float64)
-    matrix = (axes.T * (along_axes - elsewhere)) @ axes
-    matrix.flat[:: len(matrix) + 1] += elsewhere
-    if scale is not None:
-        matrix *= scale * scale[:, None]
-    return matrix.astype(model.components.dtype, copy=False)
+    with np.errstate(over="ignore"):
+        axes = model.components * scale
+        matrix = (axes.T * (along_axes - elsewhere)) @ axes
+        matrix.flat[:: len(matrix) + 1] += elsewhere * scale * scale
+        return matrix.astype(model.components.dtype, copy=False)

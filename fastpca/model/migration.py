@@ -13,7 +13,7 @@ from typing import Any
 
 from ..blocks import as_block
 from ..moments import Summary
-from .record import Learnt, Record, from_record
+from .record import VERSION, Learnt, Record, from_record
 
 
 class _Attributes:
@@ -29,9 +29,30 @@ for _name, _classes in _GONE.items():
     vars(sys.modules.setdefault(_name, ModuleType(_name))).update(_classes)
 
 
+def upgraded(record: Record) -> Record:
+    """A record of any version up to the current one, as one of that."""
+    if record["version"] > VERSION:
+        raise ValueError(
+            f"This has format version {record['version']}, and this fastpca reads up to {VERSION}. "
+            "Upgrade fastpca."
+        )
+    return _from_version_1(record) if record["version"] == 1 else record
+
+
+def _from_version_1(record: Record) -> Record:
+    record = record | {"version": 2}
+    if "model" in record:
+        report = record["report"]
+        unsettled = "" if report["converged"] else f"svd_solver={report['solver']!r}"
+        record["report"] = report | {"unsettled": unsettled}
+        record["model"] = record["model"] | {"factor_loadings": None, "factor_noise": 0.0}
+    return record
+
+
 def take_from_old_pickle(state: dict[str, Any]) -> Learnt:
     """Remove 0.1.0's private attributes from an estimator's state, and return what they held."""
     state.pop("_mean", None)
+    state.pop("fit_report_", None)
     model = state.pop("_model", None)
     old = state.pop("_summary", None)
     record: Record = {"version": 1}
@@ -39,7 +60,7 @@ def take_from_old_pickle(state: dict[str, Any]) -> Learnt:
         record["model"] = vars(model)
         record["report"] = vars(model.report)
     if old is None:
-        return from_record(record)
+        return from_record(upgraded(record))
     if old.reduced is not None:
         record["moments"] = vars(old.reduced.moments)
         record["summary"] = {
@@ -47,7 +68,7 @@ def take_from_old_pickle(state: dict[str, Any]) -> Learnt:
             "center": old.center,
             "factor": old.reduced.factor,
         }
-    model, summary = from_record(record)
+    model, summary = from_record(upgraded(record))
     summary = summary or Summary(columns=old.columns, dtype=old.dtype, center=old.center)
     waiting = [replace(as_block(block.values), roots=block.roots) for block in old.waiting]
     return Learnt(model, summary.with_waiting(*waiting))

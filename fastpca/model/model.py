@@ -25,8 +25,10 @@ class FitReport:
         Kept components that are not null.
     converged : bool
         Whether the accuracy contract holds.
+    unsettled : str
+        If not, the loop that did not settle: `svd_solver='...'` or `missing='em'`.
     iterations : int
-        Steps of an iterative solver, and 1 for a direct one.
+        Steps of an iterative solver, and 1 for a direct one; or rounds of `missing="em"`.
     notes : list of str
         Each change of plan, and why.
 
@@ -44,6 +46,7 @@ class FitReport:
     residuals: np.ndarray
     rank: int
     converged: bool
+    unsettled: str = ""
     iterations: int = 1
     notes: list[str] = field(default_factory=list)
 
@@ -81,6 +84,10 @@ class Model:
         The share of cells that were not missing.
     column_means : ndarray of shape (d,) or None
         Of those cells, if `missing` was set.
+    factor_loadings : ndarray of shape (d, q) or None
+    factor_noise : float
+        If `missing="em"` met gaps, the probabilistic PCA that it fitted and now fills them from,
+        in units of `total_deviation`.
     na : sequence of str
         What the reader of the fitted file was told to take as missing.
 
@@ -104,6 +111,8 @@ class Model:
     report: FitReport
     observed: float = 1.0
     column_means: np.ndarray | None = None
+    factor_loadings: np.ndarray | None = None
+    factor_noise: float = 0.0
     na: Sequence[str] = ()
 
     def __post_init__(self) -> None:
@@ -122,6 +131,11 @@ class Model:
         if self.n_samples is None:
             return None
         return self.deviations * np.sqrt(self.n_samples - self.ddof)
+
+    @property
+    def describes_filled_rows(self) -> bool:
+        """Whether the variances are those of rows whose gaps were filled, and so are shrunk."""
+        return self.observed < 1 and self.factor_loadings is None
 
     @cached_property
     def multiplier(self) -> np.ndarray:
@@ -145,6 +159,19 @@ class Model:
             deviations=self.deviations[kept],
             null=null,
             report=replace(self.report, residuals=self.report.residuals[kept], rank=rank),
+        )
+
+    def in_units(self, unit: float) -> "Model":
+        """The model that analyses every column divided by this as well."""
+        if unit == 1:
+            return self
+        return replace(
+            self,
+            scale=unit / self.multiplier,
+            deviations=self.deviations / unit,
+            total_deviation=self.total_deviation / unit,
+            noise_deviation=self.noise_deviation / unit,
+            column_deviations=self.column_deviations / unit,
         )
 
     def with_report(self, **changes: Any) -> "Model":

@@ -11,7 +11,7 @@ import numpy as np
 from ..moments import Moments, Reduced, Summary
 from .model import FitReport, Model
 
-VERSION = 1
+VERSION = 2
 Record: TypeAlias = dict[str, Any]
 
 
@@ -23,7 +23,8 @@ class Field(NamedTuple):
     optional: bool = False
 
 
-# k counts components, d columns, e the kinds of rounding error, and r a factor's rows.
+# k counts components, d columns, q the factors that fill gaps, e the kinds of rounding error,
+# and r the rows of a summary's factor.
 FIELDS = {
     "model": {
         "components": Field(np.floating, "kd"),
@@ -38,6 +39,8 @@ FIELDS = {
         "ddof": Field(float),
         "observed": Field(float),
         "column_means": Field(float, "d", optional=True),
+        "factor_loadings": Field(float, "dq", optional=True),
+        "factor_noise": Field(float),
         "na": Field(list),
     },
     "report": {
@@ -47,6 +50,7 @@ FIELDS = {
         "residuals": Field(float, "k"),
         "rank": Field(int),
         "converged": Field(bool),
+        "unsettled": Field(str),
         "iterations": Field(int),
         "notes": Field(list),
     },

@@ -7,7 +7,7 @@ from fastpca_kernels.centred import Centred
 from ..backends import Backend
 from ..blocks import Array, Block, DenseBlock, Namespace, result_dtype
 from .distances import scores_and_errors
-from .likelihood import log_likelihood
+from .likelihood import log_likelihood, marginal_log_likelihood
 from .model import Model
 from .projection import project, reconstruct
 
@@ -26,9 +26,10 @@ class Rows:
     array([[2.]])
     """
 
-    def __init__(self, block: Block, backend: Backend) -> None:
+    def __init__(self, block: Block, backend: Backend, unfilled: Block | None = None) -> None:
         self._block = block
         self._backend = backend
+        self._unfilled = unfilled  # if it had gaps
 
     def __len__(self) -> int:
         return len(self._block)
@@ -42,6 +43,13 @@ class Rows:
     def dtype(self) -> np.dtype:
         """Of results: float32 or float64."""
         return result_dtype(self._block.dtype)
+
+    @property
+    def gaps(self) -> Array | None:
+        """Which cells were missing before they were filled, or None if none was."""
+        if self._unfilled is None:
+            return None
+        return self.xp.isnan(self.xp.asarray(self._unfilled.dense().values))
 
     def values(self) -> Array:
         """The rows themselves, dense and in float64."""
@@ -63,8 +71,10 @@ class Rows:
         """The scores, and each row's squared distance from their span, in float64."""
         return scores_and_errors(model, self._block, self._backend)
 
-    def log_likelihood(self, model: Model) -> Array:
-        """Of each row under probabilistic PCA, as a column."""
+    def log_likelihood(self, model: Model, marginal: bool = False) -> Array:
+        """Under probabilistic PCA, as a column: of the filled rows, or of the cells they had."""
+        if marginal and self._unfilled is not None:
+            return marginal_log_likelihood(model, self._unfilled, self._backend)
         return log_likelihood(model, self._block, self._backend)
 
     def row_squares(self, matrix: Array) -> Array:

@@ -54,6 +54,10 @@ class Settings:
         wanted = self.n_components
         return None if wanted is None or isinstance(wanted, Integral | str) else float(wanted)
 
+    @property
+    def memory_bytes(self) -> int | None:
+        return None if self.memory_limit is None else parse_bytes(self.memory_limit)
+
     def most_components(self, rows: int | None, columns: int) -> int:
         """How many components to solve for, before a fraction or a rule keeps fewer."""
         most = min(rows or columns, columns)
@@ -76,8 +80,7 @@ class Settings:
     def open(self, backend: str, distributed: bool = False) -> Backend:
         """The backend. Dask already runs a task on each core, so there it takes one thread."""
         n_threads = self.n_threads or (1 if distributed else host_threads())
-        limit = None if self.memory_limit is None else parse_bytes(self.memory_limit)
-        return get_backend(backend, n_threads, limit)
+        return get_backend(backend, n_threads, self.memory_bytes)
 
 
 PARAMETERS = tuple(field.name for field in fields(Settings))

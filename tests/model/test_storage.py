@@ -84,8 +84,8 @@ def rewritten(path, edit):
 
 
 def test_newer_file(tmp_path):
-    with pytest.raises(ValueError, match=r"version 2.*Upgrade"):
-        fastpca.load(rewritten(tmp_path / "model", lambda header, _: header.update(version=2)))
+    with pytest.raises(ValueError, match=r"version 99.*Upgrade"):
+        fastpca.load(rewritten(tmp_path / "model", lambda header, _: header.update(version=99)))
 
 
 def opens_whole_or_is_refused(path):

@@ -1,0 +1,136 @@
+"""A first pass that counts the gaps, and finds the means of the other cells."""
+
+from functools import partial, reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from ...blocks import Block, SparseBlock, to_host
+from ...model.filling import Filler, filled_cells
+from ...planning import Settings
+from ...sources import Edited, Source
+
+HOST_CELLS = 1 << 18  # at a time, in cache
+DEVICE_CELLS = 1 << 26
+
+
+class Tally(NamedTuple):
+    """Each array has a value for each column, from its present cells in rows that have a weight."""
+
+    has_gaps: bool  # in any row
+    total_weight: float
+    observations: float
+    weight: np.ndarray
+    cells: np.ndarray  # how many observations they are
+    sums: np.ndarray
+    least: np.ndarray
+    most: np.ndarray
+
+    def merged(self, other: "Tally") -> "Tally":
+        return Tally(
+            has_gaps=self.has_gaps or other.has_gaps,
+            total_weight=self.total_weight + other.total_weight,
+            observations=self.observations + other.observations,
+            weight=self.weight + other.weight,
+            cells=self.cells + other.cells,
+            sums=self.sums + other.sums,
+            least=np.minimum(self.least, other.least),
+            most=np.maximum(self.most, other.most),
+        )
+
+    @property
+    def means(self) -> np.ndarray:
+        """0 for a column with no values. Infinity is left for the fit to locate."""
+        with np.errstate(all="ignore"):
+            means = np.clip(self.sums / self.weight, self.least, self.most)  # a constant stays one
+        return np.nan_to_num(means, posinf=0, neginf=0)
+
+    @property
+    def observed(self) -> float:
+        """The share of cells that are present, in the columns that have any."""
+        present = self.weight[self.cells > 0]
+        if not len(present) or np.allclose(present, self.total_weight, rtol=1e-13, atol=0):
+            return 1.0
+        return float(present.mean() / self.total_weight)
+
+
+def tally(source: Source, settings: Settings) -> Tally:
+    if source.one_pass:
+        raise ValueError(
+            f"missing={settings.missing!r} reads the data more than once. Pass a function that "
+            "returns the iterator."
+        )
+    return source.fold(partial(_of_block, cells=filled_cells(settings.memory_bytes)), Tally.merged)
+
+
+def mean_filled(source: Source, counted: Tally, settings: Settings) -> Source:
+    if not counted.has_gaps:
+        return source
+    cells = filled_cells(settings.memory_bytes)
+    return Edited(source, partial(Filler(counted.means).parts, cells=cells))
+
+
+def _of_block(block: Block, cells: int) -> Tally:
+    with np.errstate(all="ignore"):
+        if isinstance(block, SparseBlock):
+            parts = map(_of_sparse, block.on_host().split(int(cells / (block.density or 1))))
+        else:
+            parts = map(_of_dense, block.split(DEVICE_CELLS if block.on_device else HOST_CELLS))
+        return reduce(Tally.merged, parts)
+
+
+def _weights(block: Block) -> np.ndarray:
+    return np.ones(len(block)) if block.roots is None else block.roots**2
+
+
+def _of_dense(block: Block) -> Tally:
+    xp = block.xp
+    x = block.values.astype(np.float64)
+    weights = xp.asarray(_weights(block))
+    seen = ~xp.isnan(x)
+    has_gaps = not seen.all()
+    if block.roots is not None:
+        seen &= (weights > 0)[:, None]
+    present = seen.astype(np.float64)
+    return Tally(
+        has_gaps=has_gaps,
+        total_weight=float(weights.sum()),
+        observations=float(block.observations().sum()),
+        weight=to_host(weights @ present),
+        cells=to_host(xp.asarray(block.observations()) @ present),
+        sums=to_host(weights @ xp.where(seen, x, 0)),
+        least=to_host(xp.where(seen, x, np.inf).min(axis=0)),
+        most=to_host(xp.where(seen, x, -np.inf).max(axis=0)),
+    )
+
+
+def _of_sparse(block: SparseBlock) -> Tally:
+    x = block.values
+    d = x.shape[1]
+    row_weights = _weights(block)
+    rows = np.count_nonzero(row_weights)
+    weights = np.repeat(row_weights, np.diff(x.indptr))
+    gaps = np.isnan(x.data)
+    lost = gaps & (weights > 0)
+    kept = ~gaps & (weights > 0)
+    columns = x.indices[kept]
+    values = x.data[kept].astype(np.float64)
+    count = rows - np.bincount(x.indices[lost], minlength=d)
+    has_zeros = np.bincount(columns, minlength=d) < count
+    least = np.where(has_zeros, 0.0, np.inf)
+    most = np.where(has_zeros, 0.0, -np.inf)
+    np.minimum.at(least, columns, values)
+    np.maximum.at(most, columns, values)
+    weight = row_weights.sum() - np.bincount(x.indices[lost], weights[lost], minlength=d)
+    observations = block.observations()
+    lost_observations = np.bincount(x.indices[lost], np.maximum(weights[lost], 1), minlength=d)
+    return Tally(
+        has_gaps=bool(gaps.any()),
+        total_weight=float(row_weights.sum()),
+        observations=float(observations.sum()),
+        weight=np.where(count > 0, weight, 0.0),
+        cells=np.where(count > 0, observations.sum() - lost_observations, 0.0),
+        sums=np.bincount(columns, weights[kept] * values, minlength=d),
+        least=least,
+        most=most,
+    )
