@@ -65,4 +65,9 @@ def _estimate(source: Source, counted: gaps.Tally, settings: Settings) -> gaps.E
 
 def _with_tally(model: Model, counted: gaps.Tally) -> Model:
     model = model.with_report(passes=model.report.passes + 1)
-    return replace(model, observed=counted.observed, column_means=counted.means)
+    return replace(
+        model,
+        observed=counted.observed,
+        column_observed=counted.weight / counted.total_weight,
+        column_means=counted.means,
+    )

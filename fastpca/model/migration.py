@@ -45,7 +45,11 @@ def _from_version_1(record: Record) -> Record:
         report = record["report"]
         unsettled = "" if report["converged"] else f"svd_solver={report['solver']!r}"
         record["report"] = report | {"unsettled": unsettled}
-        record["model"] = record["model"] | {"factor_loadings": None, "factor_noise": 0.0}
+        record["model"] = record["model"] | {
+            "column_observed": None,
+            "factor_loadings": None,
+            "factor_noise": 0.0,
+        }
     return record
 
 

@@ -82,8 +82,8 @@ class Model:
     report : FitReport
     observed : float
         The share of cells that were not missing.
-    column_means : ndarray of shape (d,) or None
-        Of those cells, if `missing` was set.
+    column_observed, column_means : ndarray of shape (d,) or None
+        That share for each column, and the mean of those cells, if `missing` was set.
     factor_loadings : ndarray of shape (d, q) or None
     factor_noise : float
         If `missing="em"` met gaps, the probabilistic PCA that it fitted and now fills them from,
@@ -110,6 +110,7 @@ class Model:
     ddof: float
     report: FitReport
     observed: float = 1.0
+    column_observed: np.ndarray | None = None
     column_means: np.ndarray | None = None
     factor_loadings: np.ndarray | None = None
     factor_noise: float = 0.0

@@ -38,6 +38,7 @@ FIELDS = {
         "n_samples": Field(float, optional=True),
         "ddof": Field(float),
         "observed": Field(float),
+        "column_observed": Field(float, "d", optional=True),
         "column_means": Field(float, "d", optional=True),
         "factor_loadings": Field(float, "dq", optional=True),
         "factor_noise": Field(float),
