@@ -1,20 +1,27 @@
 """How unusual a row is, within the model's subspace and off it."""
 
-from typing import NamedTuple
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
-from .. import BasePCA, Rows
+from .. import BasePCA, Model, Rows
 from .._utils.matrices import Matrix, to_numpy
+from .gaps import GapModel, Statistics
 from .labels import row_series
 
 
-class Distances(NamedTuple):
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Distances:
     """The result of `t2_and_spe`. `control_limits` takes it in place of the rows.
 
     Attributes
     ----------
     t2, spe : ndarray of shape (n_samples,)
+        It unpacks as these two.
+    mean_filled_spe : float
+        The mean SPE of the rows with their gaps filled, which shows whether they were fitted.
 
     Examples
     --------
@@ -25,10 +32,16 @@ class Distances(NamedTuple):
 
     t2: np.ndarray
     spe: np.ndarray
+    mean_filled_spe: float = field(repr=False)
+
+    def __iter__(self) -> Iterator[np.ndarray]:
+        return iter((self.t2, self.spe))
 
 
 def hotelling_t2(pca: BasePCA, X: Matrix) -> Matrix:
     """Each row's sum of squared scores over their variances. Null components are left out.
+
+    That of a row with gaps comes from the cells that it has, on a complete row's scale.
 
     Parameters
     ----------
@@ -47,13 +60,20 @@ def hotelling_t2(pca: BasePCA, X: Matrix) -> Matrix:
     array([4.])
     """
     model = pca.model_
-    return row_series(pca, X, lambda rows: rows.row_squares(rows.scores(model, whiten=True)), "T2")
+    gaps = GapModel(model)
+
+    def distances(rows: Rows) -> np.ndarray:
+        filled = rows.row_squares(rows.scores(model, whiten=True))
+        return gaps.mend(rows, filled, lambda gappy: gappy.t2)
+
+    return row_series(pca, X, distances, "T2")
 
 
 def spe(pca: BasePCA, X: Matrix) -> Matrix:
     """Each row's squared distance from the span of the components that are not null.
 
-    This is the squared prediction error, or Q, in the analysed (scaled) units.
+    This is the squared prediction error, or Q, in the analysed (scaled) units. That of a row with
+    gaps comes from the cells that it has, on a complete row's scale.
 
     Parameters
     ----------
@@ -72,7 +92,13 @@ def spe(pca: BasePCA, X: Matrix) -> Matrix:
     array([9.])
     """
     model = pca.model_.select(~pca.model_.null)
-    return row_series(pca, X, lambda rows: rows.scores_and_errors(model)[1], "SPE")
+    gaps = GapModel(model)
+
+    def errors(rows: Rows) -> np.ndarray:
+        _, filled = rows.scores_and_errors(model)
+        return gaps.mend(rows, filled, lambda gappy: _errors(gappy, model))
+
+    return row_series(pca, X, errors, "SPE")
 
 
 def t2_and_spe(pca: BasePCA, X: Matrix) -> Distances:
@@ -95,11 +121,20 @@ def t2_and_spe(pca: BasePCA, X: Matrix) -> Distances:
     Distances(t2=array([4.]), spe=array([9.]))
     """
     model = pca.model_.select(~pca.model_.null)
+    gaps = GapModel(model)
 
     def both(rows: Rows) -> np.ndarray:
         scores, errors = rows.scores_and_errors(model)
         scores /= rows.xp.asarray(model.deviations)
-        return rows.xp.stack([rows.row_squares(scores), errors], axis=1)
+        columns = partial(rows.xp.stack, axis=1)
+        table = columns([rows.row_squares(scores), errors, errors])
+        gaps.mend(rows, table[:, :2], lambda gappy: columns([gappy.t2, _errors(gappy, model)]))
+        return table
 
-    t2, errors = to_numpy(pca.map_rows(both, X, width=2)).T
-    return Distances(t2=t2, spe=errors)
+    t2, errors, of_filled = to_numpy(pca.map_rows(both, X, width=3)).T
+    return Distances(t2=t2, spe=errors, mean_filled_spe=float(of_filled.mean()))
+
+
+def _errors(gappy: Statistics, model: Model) -> np.ndarray:
+    unit = model.total_deviation or 1
+    return gappy.spe * unit * unit

@@ -1,11 +1,10 @@
 """How variables and rows relate to the components."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from .. import BasePCA, Model, Rows
 from .._utils.matrices import Matrix
+from .gaps import GapModel, Statistics
 from .labels import row_table, variable_table
 
 
@@ -123,7 +122,17 @@ def contributions(pca: BasePCA, X: Matrix | None = None) -> Matrix:
             "Contributions of rows need the row count. Give it as fit_covariance(C, n_samples=...)."
         )
     percent = float(100 / (model.n_samples - model.ddof))
-    return row_table(pca, X, lambda rows: rows.scores(model, whiten=True) ** 2 * percent)
+    gaps = GapModel(model)
+
+    def shares(rows: Rows) -> np.ndarray:
+        scores = rows.scores(model, whiten=True)
+        if not model.describes_filled_rows:  # or else the filled rows are what contributed
+            scores = gaps.mend(
+                rows, scores, lambda gappy: _with_null_columns(gappy.standard_scores, model, rows)
+            )
+        return scores**2 * percent
+
+    return row_table(pca, X, shares)
 
 
 def cos2(pca: BasePCA, X: Matrix | None = None) -> Matrix:
@@ -148,29 +157,32 @@ def cos2(pca: BasePCA, X: Matrix | None = None) -> Matrix:
     """
     if X is None:
         return variable_table(pca, correlations(pca.model_) ** 2)
-    model = _with_unit_variance(pca.model_)
+    # Shares have no units, so take ones in which squares neither overflow nor vanish.
+    model = pca.model_.in_units(pca.model_.total_deviation or 1)
+    gaps = GapModel(model)
 
     def shares(rows: Rows) -> np.ndarray:
-        xp = rows.xp
-        scores, errors = rows.scores_and_errors(model)
-        norms = rows.row_squares(scores) + errors
-        scores *= scores
-        scores /= xp.where(norms > 0, norms, 1)[:, None]
-        scores[:, xp.asarray(model.null)] = 0
-        return scores
+        def of_gappy(gappy: Statistics) -> np.ndarray:
+            standard = _with_null_columns(gappy.standard_scores, model, rows)
+            return _squared_cosines(standard * rows.xp.asarray(model.deviations), gappy.spe, rows)
+
+        filled = _squared_cosines(*rows.scores_and_errors(model), rows)
+        filled[:, rows.xp.asarray(model.null)] = 0
+        return gaps.mend(rows, filled, of_gappy)
 
     return row_table(pca, X, shares)
 
 
-def _with_unit_variance(model: Model) -> Model:
-    """The model in units that make its total variance 1, so that squares stay in range."""
-    unit = model.total_deviation or 1.0
-    scale = np.ones(model.components.shape[1]) if model.scale is None else model.scale
-    return replace(
-        model,
-        scale=scale * unit,
-        deviations=model.deviations / unit,
-        column_deviations=model.column_deviations / unit,
-        noise_deviation=model.noise_deviation / unit,
-        total_deviation=model.total_deviation / unit,
-    )
+def _squared_cosines(scores: np.ndarray, errors: np.ndarray, rows: Rows) -> np.ndarray:
+    """They overwrite the scores."""
+    norms = rows.row_squares(scores) + errors
+    scores *= scores
+    scores /= rows.xp.where(norms > 0, norms, 1)[:, None]
+    return scores
+
+
+def _with_null_columns(values: np.ndarray, model: Model, rows: Rows) -> np.ndarray:
+    """From a column for each component that is not null, with zeros for the others."""
+    table = rows.xp.zeros((len(values), len(model.null)))
+    table[:, rows.xp.asarray(~model.null)] = values
+    return table

@@ -7,7 +7,7 @@ import numpy as np
 from .. import BasePCA, Model
 from .._utils.matrices import Matrix
 from .distances import Distances, t2_and_spe
-from .outlook import Outlook, fitted_means, fitted_rows
+from .outlook import Outlook, fitted_means, fitted_rows, free_columns
 from .reference import errors_as_if_new
 
 TAIL_ROWS = 5  # with fewer reference rows beyond it, an observed quantile is too noisy
@@ -84,8 +84,7 @@ def _check(model: Model, reference: Distances) -> None:
             f"A T2 limit for {k} components needs more than {k} fitted rows, but their weights "
             f"sum to {model.n_samples:g}. Weights count as frequencies."
         )
-    has_residuals = k < np.count_nonzero(model.column_deviations)
-    if degrees == k and has_residuals and _are_rounding(reference.spe, model).any():
+    if degrees == k and free_columns(model) > 0 and _are_rounding(reference.spe, model).any():
         raise ValueError(
             f"{k} components reproduce the {model.n_samples:g} fitted rows exactly, so these "
             "cannot set an SPE limit. Keep fewer components, or give only other rows."

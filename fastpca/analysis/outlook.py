@@ -1,48 +1,70 @@
 """What a model leads one to expect of new rows, which differ from those that it was fitted to.
 
-A fit leans towards its own rows: they have larger scores, and smaller errors, than new ones.
+A fit leans towards its own rows: they have larger scores, and smaller errors, than new ones. And
+if their gaps were filled with means, they vary less than complete rows do.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from .. import Model
+from .spikes import spikes
 
-NOISE_ROUNDS = 5  # the noise and the components' true variances depend on each other only weakly
+Share = TypeVar("Share", float, np.ndarray)
+FILLING_OPTIMISM = 2  # simulated: of the error that filling gives the axes, over that of noise
 
 
 class Outlook(NamedTuple):
-    """Of complete, normal rows. Variances are shares of the model's total variance."""
+    """Of normal rows. Variances are shares of the model's total variance."""
 
     variances: np.ndarray  # of a new row's scores, along the components that are not null
     spe: float  # the mean of a new row's
-    optimism: float  # that, over the mean of a fitted row's
+    optimism: float = 1.0  # that, over the mean of a fitted row's
+    noisiness: float = 1.0  # the part of SPE that is noise, and not due to filling the fit's gaps
 
     @classmethod
     def of(cls, model: Model) -> "Outlook":
+        """For complete rows."""
+        outlook = cls.as_fitted(model)
+        if model.describes_filled_rows:
+            outlook = _before_filling(outlook, model)
+        # Where the fitted rows had gaps, their errors are drawn towards those of new rows.
+        lean = (1 - outlook.optimism**-0.5) * outlook.slope(model.observed)
+        return outlook._replace(optimism=(1 - lean) ** -2)
+
+    @classmethod
+    def as_fitted(cls, model: Model) -> "Outlook":
+        """For the rows that the model describes, which may be ones filled with means."""
         fitted = model.variance_ratios[~model.null]
         left_out = max(0.0, 1 - fitted.sum())
         n = fitted_rows(model)
-        free_columns = int(np.count_nonzero(model.column_deviations)) - len(fitted)
-        if n is None or model.n_samples is None or not left_out or free_columns <= 0:
-            return cls(variances=fitted, spe=left_out, optimism=1.0)
+        if n is None or model.n_samples is None or not left_out or free_columns(model) <= 0:
+            return cls(variances=fitted, spe=left_out)
+        observed = 1.0
+        scarcity = 1.0  # how much the gaps add to the error of a typical column's mean and loadings
+        if not model.describes_filled_rows:
+            observed = model.observed
+            scarcity = float(np.mean(1 / column_observed(model)))
         k = len(fitted)
-        degrees = max(n - fitted_means(model), k + 1)
-        variances = _out_of_sample(fitted, left_out, free_columns, degrees)
-        spe = left_out + np.sum(fitted - variances)
+        degrees = max(n - fitted_means(model), (k + 1) / observed)
+        noise, true, kept = spikes(fitted, left_out, free_columns(model), degrees, observed)
+
+        spe = noise * free_columns(model)
+        from_mean = 2 * spe * fitted_means(model) / degrees * scarcity
         # An axis's error counts for more where the fitted rows understate the variance along it.
-        spe *= 1 + np.sum(variances / fitted) * (1 / max(1, degrees - k - 1) - 1 / degrees)
-        spe *= (1 + fitted_means(model) / n) * n / degrees
-        spe *= _scaling_error(model, degrees)
+        from_axes = np.sum(true - kept) * observed * scarcity
+        from_axes *= degrees / max(1, degrees - (k + 1) * scarcity)
+        optimism = (spe + from_mean + from_axes) * _from_scale(model, degrees * observed) / left_out
         fitted_spe = left_out * (1 - model.ddof / model.n_samples)
-        optimism = spe / left_out
-        return cls(variances=variances, spe=optimism * fitted_spe, optimism=optimism)
+        return cls(variances=kept, spe=optimism * fitted_spe, optimism=optimism)
 
+    def slope(self, degrees: Share) -> Share:
+        """The spread of a complete row's root SPE, over one's with this share of the degrees.
 
-def fitted_means(model: Model) -> int:
-    """How many the fit estimated for each column: 1, or 0 with `center=False`."""
-    return int(model.require_mean().any())
+        Noise averages out over more cells. The error of an axis shows in all of them alike.
+        """
+        return (1 - self.noisiness * (1 - degrees)) ** 0.5
 
 
 def fitted_rows(model: Model) -> float | None:
@@ -50,37 +72,65 @@ def fitted_rows(model: Model) -> float | None:
     return model.n_samples
 
 
-def residual_shares(model: Model) -> np.ndarray:
-    """The part of the total variance that the components leave in each column."""
-    unit = model.total_deviation or 1
+def fitted_means(model: Model) -> int:
+    """How many the fit estimated for each column: 1, or 0 with `center=False`."""
+    return int(model.require_mean().any())
+
+
+def free_columns(model: Model) -> int:
+    """In how many dimensions the fitted columns vary, beyond the components."""
+    return int(np.count_nonzero(model.column_deviations) - np.count_nonzero(~model.null))
+
+
+def column_observed(model: Model) -> np.ndarray:
+    """The share of each column's cells that the fit had, or 1 for a column with none."""
+    if model.column_observed is None:
+        return np.full(len(model.column_deviations), model.observed)
+    return np.where(model.column_observed > 0, model.column_observed, 1)
+
+
+def column_errors(model: Model) -> np.ndarray:
+    """In proportion to the part of a new row's SPE that each column holds."""
     explained = np.einsum("i,ij,ij->j", model.variance_ratios, model.components, model.components)
-    return ((model.column_deviations / unit) ** 2 - explained).clip(0)
+    errors = (_column_variances(model) - explained).clip(0)
+    if model.describes_filled_rows:
+        return errors / column_observed(model)
+    # A column with fewer cells has less accurate loadings.
+    leverage = (model.report.rank + 1) / (fitted_rows(model) or np.inf)
+    return errors * (1 + leverage * (1 / column_observed(model) - 1))
 
 
-def _out_of_sample(
-    fitted: np.ndarray, left_out: float, free_columns: int, degrees: float
-) -> np.ndarray:
-    """The variance of new rows along each fitted axis, under the spiked covariance model.
-
-    In units of the noise, a true variance v is fitted as f = v + aspect v / (v - 1), and new rows
-    have v ** 2 / f along its axis. An f within the noise's own spectrum is noise.
-    """
-    aspect = free_columns / degrees
-    noise = left_out / free_columns * degrees / (degrees - len(fitted))
-    for _ in range(NOISE_ROUNDS):
-        ratios = fitted / noise
-        stands_out = ratios > (1 + np.sqrt(aspect)) ** 2
-        middle = (ratios + 1 - aspect) / 2
-        true = np.where(stands_out, middle + np.sqrt((middle**2 - ratios).clip(0)), 1)
-        variances = noise * np.where(stands_out, true**2 / ratios, 1)
-        noise = (left_out + np.sum((fitted - true * noise).clip(0))) / free_columns
-    return np.minimum(variances, fitted)
+def _column_variances(model: Model) -> np.ndarray:
+    return (model.column_deviations / (model.total_deviation or 1)) ** 2
 
 
-def _scaling_error(model: Model, degrees: float) -> float:
+def _from_scale(model: Model, degrees: float) -> float:
     """The factor on a new row's SPE from dividing by deviations that it had no part in."""
-    residuals = residual_shares(model)
-    if model.scale is None or not residuals.any():
+    if model.scale is None:
         return 1.0
-    unexplained = residuals * np.count_nonzero(model.column_deviations)  # of a column's variance
-    return 1 + 2 * np.average(unexplained, weights=residuals) / max(1, degrees - 2)
+    errors = column_errors(model)
+    unexplained = errors * np.count_nonzero(model.column_deviations)  # of a column's variance
+    return 1 + 2 * (unexplained @ errors) / (errors.sum() or 1) / max(1, degrees - 2)
+
+
+def _before_filling(filled: Outlook, model: Model) -> Outlook:
+    """For complete rows, from the outlook for rows that are filled as the fitted ones were.
+
+    Filling multiplies a column's variance by its share of cells, and a covariance by two shares.
+    """
+    if not len(filled.variances):
+        return filled
+    axes = model.components[~model.null].astype(np.float64)
+    observed = column_observed(model)
+    columns = _column_variances(model)
+    signal = (filled.variances - filled.spe / max(1, free_columns(model))).clip(0)
+    unshared = observed * columns - signal @ axes**2
+    stretched = axes / observed
+    variances = (stretched @ axes.T) ** 2 @ signal + stretched**2 @ unshared
+    variances = np.maximum(variances, filled.variances)
+    total = (filled.spe + filled.variances.sum()) * np.sum(columns / observed)
+    spe = max(0.0, total - variances.sum())
+    noisiness = spe / (spe + (1 - model.observed) * variances.sum())
+    growth = noisiness / model.observed + (1 - noisiness) * FILLING_OPTIMISM
+    optimism = 1 + growth * (filled.optimism - 1)
+    return Outlook(variances=variances, spe=spe, optimism=optimism, noisiness=noisiness)

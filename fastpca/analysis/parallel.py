@@ -1,5 +1,6 @@
 """Horn's parallel analysis: how many components stand out from noise."""
 
+from functools import partial
 from numbers import Integral
 from typing import NamedTuple, TypeAlias
 
@@ -8,8 +9,10 @@ import numpy as np
 from .. import BasePCA
 from .._utils.choices import BackendName, Missing
 from .._utils.matrices import Matrix
+from .noise import noise_like
 
 Seed: TypeAlias = int | np.random.RandomState | np.random.Generator | None
+EM_TOL = 1e-3  # simulated thresholds are less accurate than this
 TIE = 1e-6  # a lone column ties with its own noise, and rounding must not settle that
 
 
@@ -60,8 +63,11 @@ def parallel_analysis(
         Of the simulated variances at each rank, which a component must exceed.
     random_state : int, RandomState, Generator or None
         None is a fixed seed.
-    missing, backend : str
-        Of the one fit to X.
+    missing : {"raise", "mean", "em"}
+        Under either of the last two, X and noise with the same gaps are filled with their means.
+        "em" then drops the components that a maximum-likelihood fit does not bear out.
+    backend : str
+        Of the fit to X.
 
     Returns
     -------
@@ -80,26 +86,27 @@ def parallel_analysis(
         raise ValueError(f"n_draws must be a positive integer. Got {n_draws!r} instead.")
     if not 0 < quantile < 1:
         raise ValueError(f"quantile must be between 0 and 1. Got {quantile!r} instead.")
-    pca = BasePCA(scale=scale, random_state=random_state, missing=missing, backend=backend)
-    model = pca.fit(X).model_
-    if isinstance(random_state, np.random.RandomState):
-        random_state = random_state.randint(2**31)
-    rng = np.random.default_rng(random_state or 0)
-    deviations = model.column_deviations[model.column_deviations > 0]
-    degrees = int(model.n_samples or 0) - 1
-    draws = [_noise_variances(degrees, deviations, scale, rng) for _ in range(n_draws)]
-    thresholds = np.quantile(draws, quantile, axis=0)
+    fit = partial(BasePCA, scale=scale, random_state=random_state, backend=backend)
+    # With all components EM would reproduce any fill, so both ways start from the means.
+    pca = fit(missing="mean" if missing == "em" else missing).fit(X)
+    model = pca.model_
+    noise = noise_like(pca, X)
+    rng = _generator(random_state)
+    thresholds = np.quantile([noise.variances(rng) for _ in range(n_draws)], quantile, axis=0)
     variances = model.deviations[: len(thresholds)] ** 2
-    above = variances > thresholds * (1 + TIE)
-    return ParallelAnalysis(int(above.cumprod().sum()), variances, thresholds)
+    count = _leading_above(variances, thresholds)
+    if missing == "em" and model.observed < 1 and count > 1:
+        # Columns that go missing together can split one component of the filled rows in two.
+        complete = fit(count, missing="em", tol=EM_TOL).fit(X).model_
+        count = _leading_above(complete.deviations**2, thresholds[:count])
+    return ParallelAnalysis(n_components=count, variances=variances, thresholds=thresholds)
 
 
-def _noise_variances(
-    degrees: int, deviations: np.ndarray, scale: bool, rng: np.random.Generator
-) -> np.ndarray:
-    """Bartlett's triangle has the spectrum of a Gaussian matrix, without its many rows."""
-    size = min(degrees, len(deviations))
-    triangle = np.triu(rng.standard_normal((size, len(deviations))))
-    np.fill_diagonal(triangle, np.sqrt(rng.chisquare(degrees - np.arange(size))))
-    triangle *= deviations / (np.linalg.norm(triangle, axis=0) if scale else np.sqrt(degrees))
-    return np.linalg.eigvalsh(triangle @ triangle.T)[::-1]
+def _generator(random_state: Seed) -> np.random.Generator:
+    if isinstance(random_state, np.random.RandomState):
+        return np.random.default_rng(random_state.randint(2**31))
+    return np.random.default_rng(random_state or 0)
+
+
+def _leading_above(variances: np.ndarray, thresholds: np.ndarray) -> int:
+    return int(np.logical_and.accumulate(variances > thresholds * (1 + TIE)).sum())

@@ -18,8 +18,7 @@ def errors_as_if_new(reference: Distances, model: Model, outlook: Outlook) -> np
     n = fitted_rows(model)
     if n is None or outlook.optimism <= 1:
         return reference.spe
-    level = reference.spe.mean() / model.total_deviation / model.total_deviation / outlook.spe
-    share = min((1 - level) / (1 - 1 / outlook.optimism), n / len(reference.spe))
+    share = min(_fitted_share(reference, model, outlook), n / len(reference.spe))
     if not share > 0 or not np.ptp(reference.spe):
         return reference.spe
     raised = reference.spe / np.maximum(1 - _leverages(reference, model, outlook), 1 / n) ** 2
@@ -33,11 +32,24 @@ def errors_as_if_new(reference: Distances, model: Model, outlook: Outlook) -> np
     return np.where(picked, raised, errors)
 
 
+def _fitted_share(reference: Distances, model: Model, outlook: Outlook) -> float:
+    """Where the mean error lies, from 0 at that of new rows to 1 at that of fitted ones."""
+    mean = float(reference.spe.mean())
+    if model.describes_filled_rows:  # it knows the errors of those exactly, and others' roughly
+        mean = reference.mean_filled_spe
+        outlook = Outlook.as_fitted(model)
+    level = mean / model.total_deviation / model.total_deviation / outlook.spe
+    return (1 - level) / (1 - 1 / outlook.optimism)
+
+
 def _leverages(reference: Distances, model: Model, outlook: Outlook) -> np.ndarray:
     """A regression's 1 / n + T2 / n, scaled so that a typical row's gives the model's optimism."""
     means = fitted_means(model)
     typical = 1 - outlook.optimism**-0.5
-    return typical * (means + reference.t2) / (means + model.report.rank)
+    usual_t2: float = model.report.rank  # which is the mean of complete fitted rows'
+    if model.observed < 1:
+        usual_t2 = max(usual_t2, reference.t2.mean())
+    return typical * (means + reference.t2) / (means + usual_t2)
 
 
 def _chances(errors: np.ndarray, raised: np.ndarray, share: float) -> np.ndarray:

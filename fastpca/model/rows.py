@@ -1,5 +1,8 @@
 """A block of rows, as `map_rows` hands it to a function."""
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 import numpy as np
 
 from fastpca_kernels.centred import Centred
@@ -7,9 +10,21 @@ from fastpca_kernels.centred import Centred
 from ..backends import Backend
 from ..blocks import Array, Block, DenseBlock, Namespace, result_dtype
 from .distances import scores_and_errors
+from .factors import Factors
 from .likelihood import log_likelihood, marginal_log_likelihood
 from .model import Model
+from .posterior import Posterior, slabs
 from .projection import project, reconstruct
+
+LEAST_SQUARES = 1e-10  # a ridge that only settles the scores that a row's cells leave open
+
+
+class Regression(NamedTuple):
+    """The result of `Rows.regression`. Each field has a row for each row, in float64."""
+
+    scores: Array
+    residuals: Array  # centred and scaled, and 0 at the gaps
+    determined: Array  # for each score, from 0 where the ridge settled it to 1 where the cells did
 
 
 class Rows:
@@ -45,6 +60,11 @@ class Rows:
         return result_dtype(self._block.dtype)
 
     @property
+    def has_gaps(self) -> bool:
+        """Whether `gaps` has a mask, without making it."""
+        return self._unfilled is not None
+
+    @property
     def gaps(self) -> Array | None:
         """Which cells were missing before they were filled, or None if none was."""
         if self._unfilled is None:
@@ -70,6 +90,60 @@ class Rows:
     def scores_and_errors(self, model: Model) -> tuple[Array, Array]:
         """The scores, and each row's squared distance from their span, in float64."""
         return scores_and_errors(model, self._block, self._backend)
+
+    def slabs(self, model: Model) -> Iterator[tuple[slice, "Rows"]]:
+        """These rows in parts that are small enough for `regression`, each after its place."""
+        start = 0
+        for part in slabs(self._block, len(model.components), self._backend):
+            span = slice(start, start + len(part))
+            unfilled = None if self._unfilled is None else self._unfilled.rows(span)
+            if unfilled is not None and not unfilled.has_gaps():
+                unfilled = None
+            yield span, Rows(part, self._backend, unfilled)
+            start = span.stop
+
+    def regression(self, model: Model, ridge: float | np.ndarray = LEAST_SQUARES) -> Regression:
+        """Fit the components to just the cells that each row had. Call it on one of `slabs`.
+
+        Parameters
+        ----------
+        model : Model
+        ridge : float or ndarray of shape (n_components,)
+            The penalty on each squared score. The default gives least squares, and the noise's
+            variance over each component's signal gives the expected scores.
+
+        Returns
+        -------
+        regression : named tuple of `scores`, `residuals` and `determined`
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> from fastpca import PCA
+        >>> pca = PCA(1, missing="mean").fit([[-3, -4], [3, 4]])
+        >>> def scores(rows):
+        ...     parts = [slab.regression(pca.model_).scores for _, slab in rows.slabs(pca.model_)]
+        ...     return rows.xp.concatenate(parts)
+        >>> pca.map_rows(scores, [[6, np.nan]], width=1).round(6)
+        array([[10.]])
+        """
+        xp = self.xp
+        stretch = np.ones(len(model.components)) / np.sqrt(ridge)
+        factors = Factors(
+            mean=model.require_mean(),
+            scale=1 / model.multiplier,
+            loadings=model.components.T * stretch,
+            noise=1.0,
+        )
+        posterior = Posterior(
+            factors, self._block if self._unfilled is None else self._unfilled, xp
+        )
+        undetermined = xp.einsum("pii->pi", posterior.covariances)
+        return Regression(
+            scores=posterior.scores * xp.asarray(stretch),
+            residuals=posterior.residuals,
+            determined=1 - undetermined[posterior.patterns.of_row],
+        )
 
     def log_likelihood(self, model: Model, marginal: bool = False) -> Array:
         """Under probabilistic PCA, as a column: of the filled rows, or of the cells they had."""

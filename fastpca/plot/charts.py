@@ -215,7 +215,7 @@ def t2_spe(
         outside = (distances.t2 > t2_limit) | (distances.spe > spe_limit)
         labels = np.where(outside, "Outside", "In control")
     ax = given_or_new(ax)
-    cloud.draw(ax, np.column_stack(distances), labels)
+    cloud.draw(ax, np.column_stack([distances.t2, distances.spe]), labels)
     ax.axvline(t2_limit, color=INK, linestyle="--", linewidth=1)
     ax.axhline(spe_limit, color=INK, linestyle="--", linewidth=1)
     kept = min(pca.model_.variance_ratios.sum(), 1)

@@ -320,16 +320,7 @@ def test_files_and_batches(tmp_path):
         )
 
 
-def test_weights_and_missing_cells():
+def test_contributions_of_weighted_rows():
     x, weights = decaying(100, 6), np.arange(100) % 3
     pca = PCA(2).fit(x, sample_weight=weights)
     assert_allclose(weights @ analysis.contributions(pca, x), 100)
-    x[::7, 2] = np.nan
-    filled = np.where(np.isnan(x), np.nanmean(x, axis=0), x)
-    pca = PCA(2, missing="mean").fit(x)
-    for table in ROW_TABLES:
-        assert_allclose(table(pca, x), table(PCA(2).fit(filled), filled))
-    assert_allclose(
-        analysis.parallel_analysis(x, missing="mean").variances,
-        analysis.parallel_analysis(filled).variances,
-    )
