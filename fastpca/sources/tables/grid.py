@@ -57,8 +57,8 @@ class Grid(ABC):
         """Of a column in `batches`."""
         return pa.string()
 
-    def value_dtype(self, position: int) -> np.dtype:
-        """The float that a column's numbers are read into."""
+    def stored_dtype(self, position: int) -> np.dtype:
+        """The float to which a column's numbers were rounded."""
         return np.dtype(np.float64)
 
     def head(self) -> list[Row]:

@@ -1,6 +1,7 @@
 """Parquet as a grid."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -13,6 +14,7 @@ from .parquet_files import ParquetFiles
 from .times import duration_text, period_frequency, period_text
 
 SAMPLE_BATCH_ROWS = 50  # more than `SAMPLE_ROWS`, so that one batch makes the sample
+IDENTIFIER_BYTES = 64  # enough for a UUID or a SHA-512 hash
 CELL_BYTES = 8  # rows with long text count as more cells than they have
 
 
@@ -29,16 +31,18 @@ class Parquet(Grid):
         self.description = parquet.description
         self.stated_reasons = parquet.stated_reasons
         self.names = [field.name for field in parquet.fields]
+        self._types = list(map(cell_type, parquet.fields))
 
     def count_rows(self) -> int:
         skipped = {row for row in self.options.skip_rows if 1 <= row <= self._parquet.rows}
         return self._parquet.rows - len(skipped)
 
     def cell_type(self, position: int) -> pa.DataType:
-        return cell_type(self._parquet.fields[position])
+        return self._types[position]
 
-    def value_dtype(self, position: int) -> np.dtype:
-        return np.dtype(np.float32 if self.cell_type(position) == pa.float32() else np.float64)
+    def stored_dtype(self, position: int) -> np.dtype:
+        kind = self._parquet.fields[position].type
+        return np.dtype(kind.to_pandas_dtype() if pa.types.is_floating(kind) else np.float64)
 
     def rows(self) -> Iterator[list[str]]:
         rows = max(self.sample_cells // len(self._parquet.fields), SAMPLE_BATCH_ROWS)
@@ -59,11 +63,13 @@ class Parquet(Grid):
         """Lists and records are not read. Their cells show their type."""
         fields = self._parquet.fields
         flat = [at for at in range(len(fields)) if self.stated_reasons.get(at) != reasons.NESTED]
-        converters = [converter(fields[at]) for at in flat]
+        converters = {
+            at: converter(fields[at]) for at in flat if fields[at].type != self._types[at]
+        }
         for numbers, stored in self._parquet.batches(flat, rows):
-            columns = {}
-            for position, convert, column in zip(flat, converters, stored, strict=True):
-                columns[position] = convert(column)
+            columns = dict(zip(flat, stored, strict=True))
+            for position, convert in converters.items():
+                columns[position] = convert(columns[position])
             for position in set(range(len(fields))).difference(flat):
                 columns[position] = pa.repeat(f"<{fields[position].type}>", len(numbers))
             yield Cells(numbers=numbers, columns=[columns[at] for at in range(len(fields))])
@@ -73,8 +79,9 @@ def cell_type(field: pa.Field) -> pa.DataType:
     """What a column becomes: a type of numbers, or text."""
     if pa.types.is_float16(field.type):
         return pa.float32()
-    is_number = pa.types.is_integer(field.type) or pa.types.is_floating(field.type)
-    if is_number and period_frequency(field) is None:
+    if pa.types.is_floating(field.type):
+        return field.type
+    if pa.types.is_integer(field.type) and period_frequency(field) is None:
         return field.type
     return pa.string()
 
@@ -95,13 +102,19 @@ def converter(field: pa.Field) -> Callable[[pa.Array], pa.Array]:
 
 
 def _as_text(column: pa.Array) -> pa.Array:
-    """Bytes of a fixed length, such as UUIDs, are hexadecimal. Other bytes may show their type."""
+    """Bytes that are no text are hexadecimal if they are few, and else show only their type."""
     if isinstance(column, pa.ExtensionArray):
         column = column.storage
-    if pa.types.is_fixed_size_binary(column.type):
-        cells = [None if cell is None else cell.hex() for cell in column.to_pylist()]
-        return pa.array(cells, pa.string())
-    try:
-        return column.cast(pa.string())
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
-        return pa.repeat(f"<{column.type}>", len(column))
+    if not pa.types.is_fixed_size_binary(column.type):
+        with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
+            return column.cast(pa.string())
+    cells = column.to_pylist()
+    return pa.array([_bytes_text(cell, column.type) for cell in cells], pa.string())
+
+
+def _bytes_text(cell: object, kind: pa.DataType) -> str | None:
+    if cell is None:
+        return None
+    if isinstance(cell, bytes) and len(cell) <= IDENTIFIER_BYTES:
+        return cell.hex()
+    return f"<{kind}>"

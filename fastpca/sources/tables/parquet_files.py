@@ -163,9 +163,10 @@ def _read(
     kinds = [field.type for field in fields]
     in_file = set(file.schema.names)
     wanted = [name for name in dict.fromkeys(names) if name in in_file]
+    is_all = len(wanted) == len(in_file)  # looking each one up would slow a wide file
     start = 0
     with _opened(file.path, buffer_bytes) as opened:
-        for batch in opened.iter_batches(rows, columns=wanted):
+        for batch in opened.iter_batches(rows, columns=None if is_all else wanted):
             stored = defaultdict(list)  # since several columns may have one name
             for name, column in zip(batch.schema.names, batch.columns, strict=True):
                 stored[name].append(column)

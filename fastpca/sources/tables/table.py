@@ -44,7 +44,9 @@ class Table(Part):
         self.set_aside = {structure.names[position]: why for position, why in roles.aside.items()}
         self.label_column = self._name(roles.label)
         self.description = structure.description
-        self.dtype = np.result_type(*{grid.value_dtype(position) for position in roles.used})
+        stored = [grid.stored_dtype(position) for position in roles.used]
+        self.dtype = np.result_type(np.float32, *set(stored))
+        self._storage = None if set(stored) == {self.dtype} else stored
 
         size = sum(file.stat().st_size for file in grid.files)
         self.fetch_seconds = size / grid.bytes_per_second
@@ -112,13 +114,18 @@ class Table(Part):
                 values = self._values(cells)
                 totals.add(values, cells.numbers, self._row_names(cells))
                 yield Batch(
-                    block=DenseBlock(values, label=str(self.path), start=start, names=self.names),
+                    block=self._block(values, start),
                     path=self.path,
                     numbers=cells.numbers,
                     identifiers={names[at]: _trimmed(cells.columns[at]) for at in wanted},
                 )
                 start += len(values)
             totals.require_none()
+
+    def _block(self, values: np.ndarray, start: int) -> DenseBlock:
+        return DenseBlock(
+            values, label=str(self.path), start=start, names=self.names, storage=self._storage
+        )
 
     def _rows_of_data(self, cells: Cells) -> Cells:
         """Without the rows that are skipped or blank."""

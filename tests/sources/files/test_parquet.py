@@ -258,3 +258,15 @@ def test_only_a_damaged_file_is_called_damaged():
     Path("empty").mkdir()
     with pytest.raises(ValueError, match="no Parquet files"):
         open_data("empty")
+
+
+@pytest.mark.parametrize("kind", [pa.binary(), pa.binary(16)])
+def test_identifiers_that_are_bytes(kind):
+    ids = [bytes([255, row] * 8) for row in range(24)]
+    data = open_data(save(key=pa.array(ids, kind), vector=list(X)))
+    assert data.row_names() == [cell.hex() for cell in ids]
+
+
+def test_a_block_says_how_each_column_was_rounded():
+    data = open_data(save(a=X[:, 0].astype("f2"), b=X[:, 1].astype("f4"), c=X[:, 2]))
+    assert (data.dtype, data.whole().storage) == ("f8", ["f2", "f4", "f8"])
