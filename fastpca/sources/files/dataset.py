@@ -5,7 +5,7 @@ from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Self, TypeAlias, cast
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import numpy as np
 
@@ -181,10 +181,10 @@ class Dataset(Stream):
         loaded.na = self.na
         return loaded
 
-    def placed(self, backend: Backend) -> Self:
+    def placed(self, backend: Backend) -> Source:
         placed = copy(self)
         placed._parts = [part.placed(backend) for part in self._parts]
-        return cast(Self, Stream.placed(placed, backend))
+        return Stream.placed(placed, backend)
 
     def whole(self) -> Block:
         """One array may be read in one slice, which need not be joined."""
@@ -195,8 +195,11 @@ class Dataset(Stream):
         self._without_gaps(Batch(block, array.path, np.arange(len(block)) + 1, identifiers={}))
         return block
 
+    def _pieces(self) -> Iterator[Block]:
+        return map(self._in_common_precision, super()._pieces())
+
     def _in_common_precision(self, block: Block) -> Block:
-        """For use as a source of its own, whose dtype would set that of the results."""
+        """A block's dtype sets that of its results, which must be the same for all the files."""
         if result_dtype(block.dtype) == self.result_dtype:
             return block
         storage = block.storage or [block.dtype] * self.columns

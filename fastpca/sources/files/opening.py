@@ -14,6 +14,7 @@ from ..tables.errors import naming
 from ..tables.options import Options
 from ..tables.part import Part
 from ..tables.paths import HIDDEN, PARQUET_SUFFIXES, is_parquet_file, natural_order
+from .changes import Snapshot
 from .dataset import Dataset, MissingRows
 from .errors import reading
 from .matrix import ArrayFile
@@ -69,9 +70,9 @@ def open_data(
     Parameters
     ----------
     path : str, path, or a list of them
-        A .npy, .npz, Parquet, HDF5, .h5ad, Zarr, safetensors, text or .xlsx file, or a Parquet
-        folder. The files of a glob or a list hold successive rows, and their columns are matched
-        with those of the first.
+        A .npy, .npz, Parquet, HDF5, .h5ad, NetCDF-4, Zarr, safetensors, text or .xlsx file, or a
+        Parquet folder. The files of a glob or a list hold successive rows, and their columns are
+        matched with those of the first.
     key : str, optional
         The array, or the Parquet column of vectors, where a file holds several.
     columns : list of str or int, optional
@@ -202,6 +203,7 @@ def _open_table(path: Path, options: Options) -> Part:
     from ..tables.table import Table
     from ..tables.text import Text
 
+    snapshot = Snapshot([path], str(path))
     with naming(path):
         grid = Sheet(path, options) if path.suffix.lower() == ".xlsx" else Text(path, options)
-    return Table(path, grid)
+    return Table(path, grid, snapshot)

@@ -10,6 +10,7 @@ from ..tables.parquet import Parquet, cell_type
 from ..tables.parquet_files import ParquetFiles
 from ..tables.part import Part
 from ..tables.table import Table
+from .changes import Snapshot
 from .vector_types import value_dtype
 from .vectors import Vectors, measure_vectors
 
@@ -24,7 +25,7 @@ def open_parquet(path: Path, key: str | None, options: Options) -> Part:
     if key is None:
         key = _likely_key(parquet, vectors, options)
     if key is None:
-        return Table(path, Parquet(parquet, options))
+        return Table(path, Parquet(parquet, options), Snapshot(parquet.files, str(path)))
     if key not in vectors:
         held = _shapes(parquet, vectors) or "none, so it is a table and takes no key"
         raise FileError(f"{path} has no column of vectors {key!r}. It holds {held}.")

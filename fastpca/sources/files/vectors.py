@@ -10,12 +10,13 @@ from ...blocks import as_block
 from ..stream import read_ahead
 from ..tables import reasons
 from ..tables.batch import Batch
-from ..tables.errors import FileError, Stamp, naming
+from ..tables.errors import FileError, naming
 from ..tables.layout import column_names
 from ..tables.options import Options, among, find
 from ..tables.parquet import cell_type, converter
 from ..tables.parquet_files import ParquetFiles
 from . import vector_types
+from .changes import Snapshot
 from .matrix import MATRIX_OPTIONS, Matrix, refuse_options
 
 SAMPLE_ROWS = 32  # that show how long the vectors are, how sparse, and which column names the rows
@@ -34,7 +35,7 @@ class Vectors(Matrix):
         refuse_options(parquet.path, options, allowed=(*MATRIX_OPTIONS, "label", "row_names"))
         self._parquet = parquet
         self._position = position
-        self._stamp = Stamp(parquet.files)
+        self._snapshot = Snapshot(parquet.files, str(parquet.path))
         headings = column_names([field.name for field in parquet.fields])
         self._others = {name: at for at, name in enumerate(headings) if at != position}
 
@@ -103,7 +104,7 @@ class Vectors(Matrix):
         row_bytes = max(self._row_bytes, self._parquet.row_bytes if identifiers else 0)
         allowed_rows = block_bytes / BATCHES_IN_BLOCK / row_bytes
         rows = int(min(allowed_rows, max(BATCH_ROWS, BATCH_BYTES / row_bytes)))
-        with self._stamp.unchanged():
+        with self._snapshot.unchanged():
             yield from read_ahead(self._read(rows, list(identifiers)))
 
     def _read(self, rows: int, identifiers: list[str]) -> Iterator[Batch]:

@@ -1,7 +1,7 @@
-"""Errors that name their file, and files that change while they are open."""
+"""Errors that name their file."""
 
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -27,32 +27,3 @@ def naming(path: Path) -> Iterator[None]:
         if isinstance(error, OSError) and error.filename:
             raise
         raise FileError(f"{path}: {error}") from None
-
-
-class Stamp:
-    """The sizes and times that some files had when they were opened."""
-
-    def __init__(self, files: Sequence[Path]) -> None:
-        self._states = {file: _state(file) for file in files}
-
-    @contextmanager
-    def unchanged(self) -> Iterator[None]:
-        """Raise if a file changes before or during a pass, in place of any error that causes."""
-        self._require_unchanged()
-        try:
-            yield
-        except Exception:
-            self._require_unchanged()
-            raise
-        self._require_unchanged()
-
-    def _require_unchanged(self) -> None:
-        for file, state in self._states.items():
-            if _state(file) != state:
-                message = f"{file} has changed since it was opened. Open it again."
-                raise FileError(message) from None
-
-
-def _state(file: Path) -> tuple[int, int, int]:
-    status = file.stat()
-    return status.st_ino, status.st_size, status.st_mtime_ns

@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from itertools import islice
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -36,7 +35,6 @@ class Grid(ABC):
     """A file as rows of cells, before anything is known about what they mean."""
 
     options: Options
-    files: list[Path]
     names: list[str] | None = None  # where the format keeps them apart from the rows
     stated_reasons: Mapping[int, str] = {}  # for the columns that the file says are no variables
     delimiter: str | None = None

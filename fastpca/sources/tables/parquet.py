@@ -27,7 +27,6 @@ class Parquet(Grid):
     def __init__(self, parquet: ParquetFiles, options: Options) -> None:
         self._parquet = parquet
         self.options = options
-        self.files = parquet.files
         self.description = parquet.description
         self.stated_reasons = parquet.stated_reasons
         self.names = [field.name for field in parquet.fields]

@@ -17,7 +17,6 @@ class Sheet(Grid):
     is_in_memory = True
 
     def __init__(self, path: Path, options: Options) -> None:
-        self.files = [path]
         self.options = options
         sheets = _read_sheets(path, options.sheet)
         name = _choose_sheet(sheets)

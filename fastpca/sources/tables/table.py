@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -12,12 +13,15 @@ from ...blocks import DenseBlock
 from ..stream import BLOCK_BYTES, read_ahead
 from . import checks
 from .batch import Batch
-from .errors import Stamp, naming
+from .errors import naming
 from .grid import Cells, Grid
 from .guess import guess_structure
 from .numbers import flags
 from .part import Part
 from .totals import Totals
+
+if TYPE_CHECKING:
+    from ..files.changes import Snapshot
 
 HELD_BYTES = 8 << 20  # a file this small is parsed once, and kept
 HELD_GROWTH = 8  # unless its values take so many times that, because it was compressed
@@ -32,10 +36,10 @@ class Table(Part):
 
     names: list[str]
 
-    def __init__(self, path: Path, grid: Grid) -> None:
+    def __init__(self, path: Path, grid: Grid, snapshot: "Snapshot") -> None:
         self.path = path
         self._grid = grid
-        self._stamp = Stamp(grid.files)
+        self._snapshot = snapshot
         with naming(path):
             self._structure = structure = guess_structure(grid)
         roles = structure.roles
@@ -48,7 +52,7 @@ class Table(Part):
         self.dtype = np.result_type(np.float32, *set(stored))
         self._storage = None if set(stored) == {self.dtype} else stored
 
-        size = sum(file.stat().st_size for file in grid.files)
+        size = sum(file.stat().st_size for file in snapshot.paths)
         self.fetch_seconds = size / grid.bytes_per_second
         self.rows = grid.count_rows()
         self._held: list[Batch] | None = None
@@ -68,7 +72,7 @@ class Table(Part):
         return {names[at]: self._grid.cell_type(at) for at in self._structure.roles.aside}
 
     def batches(self, block_bytes: int, identifiers: Collection[str]) -> Iterator[Batch]:
-        with self._stamp.unchanged():
+        with self._snapshot.unchanged():
             if self._held is None:
                 yield from read_ahead(self._read(block_bytes, identifiers))
                 return

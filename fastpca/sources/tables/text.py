@@ -33,7 +33,6 @@ class Text(Grid):
 
     def __init__(self, path: Path, options: Options) -> None:
         self.path = path
-        self.files = [path]
         self.options = options
         self.compressed = path.suffix.lower() == ".gz"
         self._open = gzip.open if self.compressed else open

@@ -15,6 +15,8 @@ from scipy import sparse
 
 from fastpca import PCA, Batch, open_data
 
+from .reading import identifiers, values
+
 X = np.random.default_rng(0).normal(size=(30, 4)).round(3)
 NAMES = list("abcd")
 FRAME = pd.DataFrame(X, columns=NAMES)
@@ -23,15 +25,6 @@ FRAME = pd.DataFrame(X, columns=NAMES)
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-
-
-def values(data):
-    return data.whole().dense().values
-
-
-def identifiers(data):
-    whole = Batch.join(list(data.batches(size=200)))
-    return {name: cells.to_pylist() for name, cells in whole.identifiers.items()}
 
 
 def write_hdf5(path, x):
@@ -158,6 +151,7 @@ def test_shards_keep_their_dtypes_and_share_that_of_the_results():
     assert pca.components_.dtype == np.float64
     scores = np.concatenate([pca.transform(batch) for batch in data.batches()])
     assert_allclose(scores, PCA(2).fit_transform(whole), atol=1e-9)
+    assert_allclose(PCA(2).fit_transform(data), scores, atol=1e-9)
 
 
 def test_identifiers_come_from_every_file():

@@ -12,7 +12,9 @@ import pyarrow.parquet as pq
 import pytest
 from numpy.testing import assert_array_equal
 
-from fastpca import Batch, open_data
+from fastpca import open_data
+
+from .reading import identifiers, values
 
 X = np.random.default_rng(0).normal(size=(24, 6))
 NAMES = list("abcdef")
@@ -31,15 +33,6 @@ SPARK = pa.struct(
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-
-
-def values(data):
-    return data.whole().dense().values
-
-
-def identifiers(data):
-    whole = Batch.join(list(data.batches(size=500)))
-    return {name: cells.to_pylist() for name, cells in whole.identifiers.items()}
 
 
 def save(**columns):
