@@ -54,7 +54,7 @@ class GapModel:
 
     @cached_property
     def outlook(self) -> Outlook:
-        return Outlook.of(self.model)
+        return Outlook.of(self.fitted)
 
     @cached_property
     def noise(self) -> float:

@@ -124,6 +124,6 @@ def _spe_limit(errors: np.ndarray, alpha: float) -> float:
     count = len(errors)
     if alpha * (count + 1) >= TAIL_ROWS or not np.ptp(errors):
         return float(np.quantile(errors, 1 - alpha, method="weibull"))
-    roots = np.cbrt(errors)  # which are nearly Gaussian (Wilson and Hilferty)
+    roots = errors**0.25  # which are nearly Gaussian
     spread = roots.std(ddof=1) * np.sqrt(1 + 1 / count)
-    return float(max(0, roots.mean() + stdtrit(count - 1, 1 - alpha) * spread) ** 3)
+    return float(max(0, roots.mean() + stdtrit(count - 1, 1 - alpha) * spread) ** 4)

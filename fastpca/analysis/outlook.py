@@ -12,6 +12,7 @@ from .. import Model
 from .spikes import spikes
 
 Share = TypeVar("Share", float, np.ndarray)
+MOST_HIDDEN = 0.5  # of the variance left out, so that some noise always remains
 FILLING_OPTIMISM = 2  # simulated: of the error that filling gives the axes, over that of noise
 
 
@@ -36,7 +37,7 @@ class Outlook(NamedTuple):
     @classmethod
     def as_fitted(cls, model: Model) -> "Outlook":
         """For the rows that the model describes, which may be ones filled with means."""
-        fitted = model.variance_ratios[~model.null]
+        fitted = _variances_in_fitted_cells(model)
         left_out = max(0.0, 1 - fitted.sum())
         n = fitted_rows(model)
         if n is None or model.n_samples is None or not left_out or free_columns(model) <= 0:
@@ -98,6 +99,24 @@ def column_errors(model: Model) -> np.ndarray:
     # A column with fewer cells has less accurate loadings.
     leverage = (model.report.rank + 1) / (fitted_rows(model) or np.inf)
     return errors * (1 + leverage * (1 / column_observed(model) - 1))
+
+
+def _variances_in_fitted_cells(model: Model) -> np.ndarray:
+    """Along the components that are not null.
+
+    Under `missing="em"`, those beyond its factors come from residuals with zeros at the gaps, and
+    so have only the observed share of the signal that the present cells show.
+    """
+    variances = model.variance_ratios[~model.null]
+    if model.factor_loadings is None or free_columns(model) <= 0:
+        return variances
+    left_out = max(0.0, 1 - variances.sum())
+    signal = (variances - left_out / free_columns(model)).clip(0)
+    signal[: model.factor_loadings.shape[1]] = 0
+    hidden = signal * (1 / model.observed - 1)
+    if hidden.sum() > MOST_HIDDEN * left_out:
+        hidden *= MOST_HIDDEN * left_out / hidden.sum()
+    return variances + hidden
 
 
 def _column_variances(model: Model) -> np.ndarray:

@@ -100,6 +100,7 @@ def test_gaps_in_new_rows(shape, strength):
         ("tall", "weak", "by row"),
         ("wide", "strong", "by column"),
         ("wide", "moderate", "30%"),
+        ("wide", "weak", "30%"),
     ],
 )
 def test_gaps_in_fitted_and_reference_rows(shape, strength, kind, missing):
