@@ -59,6 +59,19 @@ def test_gaps_do_not_shrink_a_row(missing):
         assert_allclose(table(pca, some_gaps(x)).sum(axis=0), table(pca, x).sum(axis=0), rtol=0.01)
 
 
+def test_regression_is_least_squares_on_the_cells_present(backend):
+    x = some_gaps(decaying(50, 12))
+    pca = PCA(3, scale=True, missing="mean", backend=backend).fit(x)
+
+    def scores(rows):
+        parts = [slab.regression(pca.model_).scores for _, slab in rows.slabs(pca.model_)]
+        return rows.xp.concatenate(parts)
+
+    for row, actual in zip((x - pca.mean_) / pca.scale_, pca.map_rows(scores, x, 3), strict=True):
+        seen = ~np.isnan(row)
+        assert_allclose(actual, np.linalg.lstsq(pca.components_.T[seen], row[seen])[0], atol=1e-6)
+
+
 def test_a_fault_shows_through_gaps():
     x = simulate(400, 30, "strong", np.random.default_rng(0))
     pca = PCA(3, missing="mean").fit(x)
