@@ -29,7 +29,7 @@ class Frame(ABC):
         self.kinds: list[Any] = list(kinds)  # the library's own types
         dtypes = {}
         for kind in dict.fromkeys(self.kinds):
-            if TIME_TYPES.search(str(kind)):
+            if _holds_times(kind):
                 name = names[self.kinds.index(kind)]
                 raise ValueError(f"{label} must hold real numbers, but column {name!r} is {kind}.")
             dtypes[kind] = self._numpy_dtype(kind)
@@ -73,10 +73,21 @@ class Frame(ABC):
     def _has_nulls(self) -> bool: ...
 
 
+def _holds_times(kind: Any) -> bool:
+    if isinstance(kind, np.dtype):
+        return kind.kind in "mM"
+    return bool(TIME_TYPES.search(str(kind)))
+
+
 class PandasFrame(Frame):
     def __init__(self, table: Any, label: str) -> None:
-        self.declared = list(table.dtypes)
-        super().__init__(table, label, list(table.columns), map(_of_categories, self.declared))
+        kinds = table.dtypes.tolist()
+        distinct = set(kinds)
+        self.is_all_numpy = all(isinstance(kind, np.dtype) for kind in distinct)
+        self.has_categoricals = any(hasattr(kind, "categories") for kind in distinct)
+        if self.has_categoricals:
+            kinds = map(_of_categories, kinds)
+        super().__init__(table, label, table.columns.tolist(), kinds)
 
     @property
     def density(self) -> float | None:
@@ -87,17 +98,17 @@ class PandasFrame(Frame):
         return self.table.iloc[span]
 
     def is_one_array(self) -> bool:
-        if not self._is_all_numpy() or readable_dtype(self.dtype) != self.dtype:
+        if not self.is_all_numpy or readable_dtype(self.dtype) != self.dtype:
             return False
         head = self.rows(slice(0, 1))
         return np.may_share_memory(head.to_numpy(), head.to_numpy())
 
     def values(self) -> Any:
-        if self._is_all_numpy():
+        if self.is_all_numpy:
             return self.table.to_numpy(self.dtype)
         if self.density is not None:
             return self.table.sparse.to_coo()
-        if self.dtype == OBJECT or any(hasattr(kind, "categories") for kind in self.declared):
+        if self.dtype == OBJECT or self.has_categoricals:
             return self._by_column()
         if self.dtype.kind in "iub":
             return self.table.to_numpy(self.dtype)
@@ -109,16 +120,13 @@ class PandasFrame(Frame):
             values[:, index] = column.astype(object).to_numpy(na_value=np.nan)
         return values
 
-    def _is_all_numpy(self) -> bool:
-        return all(isinstance(kind, np.dtype) for kind in self.declared)
-
     def _numpy_dtype(self, kind: Any) -> np.dtype:
         if isinstance(kind, np.dtype):
             return kind
         return np.dtype(getattr(kind, "numpy_dtype", kind.type)) if kind.kind in "fiub" else OBJECT
 
     def _has_nulls(self) -> bool:
-        return not self._is_all_numpy() and any(column.hasnans for _, column in self.table.items())
+        return not self.is_all_numpy and any(column.hasnans for _, column in self.table.items())
 
 
 def _of_categories(kind: Any) -> Any:
@@ -168,15 +176,21 @@ class ArrowFrame(Frame):
     """Without the columns in which pandas has kept its index."""
 
     def __init__(self, table: Any, label: str) -> None:
+        names = table.column_names
         index = (table.schema.pandas_metadata or {}).get("index_columns", [])
-        table = table.select([i for i, name in enumerate(table.column_names) if name not in index])
-        super().__init__(table, label, table.column_names, map(_arrow_type, table.schema))
+        variables = [position for position, name in enumerate(names) if name not in index]
+        if len(variables) < len(names):
+            table = table.select(variables)
+            names = table.column_names
+        super().__init__(table, label, names, map(_arrow_type, table.schema))
 
     def values(self) -> np.ndarray:
         return _side_by_side(self, map(self._decoded, self.table.columns, self.kinds))
 
     def _decoded(self, column: Any, kind: Any) -> np.ndarray:
-        return column.cast(kind).to_numpy(zero_copy_only=False)
+        if hasattr(column.type, "index_type"):
+            column = column.cast(kind)
+        return column.to_numpy(zero_copy_only=False)
 
     def _numpy_dtype(self, kind: Any) -> np.dtype:
         from pyarrow import types
@@ -193,10 +207,11 @@ def _arrow_type(field: Any) -> Any:
 
     Until pandas has registered its periods, they are integers with their type's name beside them.
     """
+    kind = field.type
     extension = (field.metadata or {}).get(b"ARROW:extension:name", b"").decode()
-    if TIME_TYPES.search(f"{extension} {getattr(field.type, 'extension_name', '')}"):
-        return extension or field.type.extension_name
-    return field.type.value_type if hasattr(field.type, "index_type") else field.type
+    if TIME_TYPES.search(extension):
+        return extension
+    return kind.value_type if hasattr(kind, "index_type") else kind
 
 
 def _side_by_side(frame: Frame, columns: Iterable[Any]) -> np.ndarray:

@@ -3,6 +3,7 @@
 A batch has at most the rows that are asked for, and about as many values as they have on average.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -14,7 +15,7 @@ SCANNED_VALUES = 1 << 19  # looked at a time, in search of a batch's
 GROUPS_IN_A_BATCH = 64  # values are counted for groups of rows, since there may be very many rows
 
 
-class SparseBatches:
+class SparseBatches(ABC):
     """What both layouts have. `data` holds the stored values."""
 
     def __init__(self, shape: Sequence[int], data: Any, nnz: int) -> None:
@@ -23,8 +24,9 @@ class SparseBatches:
         self.dtype = np.dtype(data.dtype)
         self.nnz = nnz
 
+    @abstractmethod
     def batches(self, rows: int) -> Iterator[Any]:
-        raise NotImplementedError
+        """One pass, as CSR arrays."""
 
     def _spans(self, pointers: np.ndarray, most_lines: int, rows: int) -> Iterator[slice]:
         """Of lines that start at the pointers, with no more values than `rows` average rows."""

@@ -42,4 +42,6 @@ def as_source(data: Any) -> Source:
 def _in_memory(data: Any) -> Source:
     found = as_block_unless_large(data)
     restore = restorer(data)
-    return InMemory(found, restore) if isinstance(found, Block) else Converted(found, restore)
+    if isinstance(found, Block):
+        return InMemory(found, restore, given=data)
+    return Converted(found, restore)

@@ -8,7 +8,7 @@ from ..backends import Backend
 from ..blocks import Block, Restore, Unconverted, as_block, as_block_unless_large, to_host
 from .base import Source
 from .memory import InMemory
-from .reachable import reachable
+from .reachable import read_through
 from .stream import BLOCKS_HELD, Stream
 
 NUMBERS_RATE = 5e8  # cells that one core converts in a second
@@ -47,8 +47,7 @@ class Converted(Stream):
         return super().placed(backend)
 
     def arrays(self) -> list[Any]:
-        data = self.matrix.data
-        return reachable([data]) if self.names is None and not self.matrix.has_objects else []
+        return read_through(self.matrix.data)
 
     @cached_property
     def _whole(self) -> Block:

@@ -8,6 +8,7 @@ from ..backends import Backend
 from ..blocks import Array, Block, Restore, as_block, gathered, restorer, to_host
 from .base import Source, pieces
 from .output import write
+from .reachable import read_through
 
 T = TypeVar("T")
 
@@ -15,9 +16,10 @@ T = TypeVar("T")
 class InMemory(Source):
     resident = True
 
-    def __init__(self, block: Block, restore: Restore = to_host) -> None:
+    def __init__(self, block: Block, restore: Restore = to_host, given: Any = None) -> None:
         self.block = block
         self.restore = restore
+        self.given = given  # what the block was made from
         self.rows, self.columns = block.shape
         self.dtype = block.dtype
         self.names = block.names
@@ -43,8 +45,8 @@ class InMemory(Source):
     def fill(self, function: Callable[[Block], Array], out: Any) -> None:
         write(out, map(function, pieces(self.block, self.mapped_rows)))
 
-    def arrays(self) -> list[Array]:
-        return [self.block.stored]
+    def arrays(self) -> list[Any]:
+        return [self.block.stored, *read_through(self.given)]
 
     def whole(self) -> Block:
         return self.block

@@ -10,11 +10,21 @@ from typing import Any
 import numpy as np
 
 from ..blocks import on_device
+from ..blocks.frames import is_frame
+from ..blocks.tensors import is_tensor
 
 
 def is_stored_array(data: object) -> bool:
     """Whether it is an h5py dataset or a Zarr array."""
     return type(data).__module__.partition(".")[0] in ("h5py", "zarr") and hasattr(data, "dtype")
+
+
+def read_through(data: Any) -> list[Any]:
+    """What may be behind an array of any library, such as the file of one of xarray's."""
+    is_list_of_lists = isinstance(data, list | tuple) and not isinstance(data[0], np.ndarray)
+    if is_list_of_lists or is_frame(data) or is_tensor(data):  # which pickle would copy
+        return []
+    return reachable([data])
 
 
 def reachable(roots: Iterable[Any]) -> list[Any]:

@@ -46,7 +46,7 @@ def _check(weights: np.ndarray, rows: int | None) -> None:
     allowed = (weights >= 0) & (weights < np.inf)
     if not allowed.all():
         row = np.argmin(allowed)
-        found = "nan or missing" if np.isnan(weights[row]) else weights[row]
+        found = "missing or nan" if np.isnan(weights[row]) else weights[row]
         raise ValueError(
             f"sample_weight must be finite and not negative, but is {found} at row {row}."
         )

@@ -109,7 +109,7 @@ def test_sparse_forms(form):
     [np.ma.array(np.ones(120), mask=np.arange(120) == 7), pd.array([1] * 7 + [None] * 113)],
 )
 def test_a_missing_weight(weights):
-    with pytest.raises(ValueError, match="missing at row 7"):
+    with pytest.raises(ValueError, match="missing or nan at row 7"):
         PCA(2).fit(X, sample_weight=weights)
 
 

@@ -55,6 +55,22 @@ def test_dask_over_the_same_memmap(tmp_path):
     assert_refused(da.from_delayed(dask.delayed(np.load)(str(path), "r"), X.shape, X.dtype), out)
 
 
+class OnDisk:
+    """As a variable of a file that xarray has opened without Dask."""
+
+    def __init__(self, array):
+        self.array = array
+        self.shape = array.shape
+
+    def __array__(self, dtype=None, copy=None):
+        return self.array[:]
+
+
+def test_an_array_protocol_over_the_same_store(tmp_path):
+    out = zarr.create_array(tmp_path / "x.zarr", data=X)
+    assert_refused(OnDisk(zarr.open(tmp_path / "x.zarr")), out)
+
+
 def test_batches_and_converted_rows_over_the_same_memory(monkeypatch):
     x = X.copy()
     assert_refused(iter(np.split(x[::-1], 4)), x)
