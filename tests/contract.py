@@ -30,27 +30,45 @@ def sparse_counts(n, d, dtype="f8", seed=0):
     return sp.csr_array(rng.poisson(rates[rng.integers(0, 5, n)]).astype(dtype))
 
 
-def as_analysed(x, center=True, scale=False, ddof=1):
-    z = (x.toarray() if sp.issparse(x) else np.asarray(x)).astype(float)
+def result_dtype(x):
+    """What the input calls for, whatever the result turns out to be."""
+    dtype = np.dtype((x if sp.issparse(x) else np.asarray(x)).dtype)
+    return np.dtype("f4" if dtype.kind in "fV" and dtype.itemsize <= 4 else "f8")
+
+
+def as_analysed(x, center=True, scale=False, ddof=1, weights=None):
+    """Centred and scaled in float64, with integers subtracted exactly first."""
+    z = x.toarray() if sp.issparse(x) else np.asarray(x)
+    weights = np.ones(len(z)) if weights is None else np.asarray(weights, float)
+    if center and z.dtype.kind in "iu" and z.itemsize == 8:
+        z = z.astype(object) - z[weights.argmax()].astype(object)
+    z = z.astype(float)
     if center:
-        z = z - z[0]
-        z -= z.mean(axis=0)
+        typical = np.quantile(z, 0.5, axis=0, weights=weights, method="inverted_cdf")
+        z = z - typical
+        for _ in range(2):
+            z -= (weights / weights.sum()) @ z
     if scale:
-        sizes = abs(z).max(axis=0)
+        sizes = abs(z[weights > 0]).max(axis=0)
         z = z / np.where(sizes, sizes, 1)
-        z /= np.where(sizes, np.sqrt((z * z).sum(axis=0) / (len(z) - ddof)), 1)
+        z /= np.where(sizes, np.sqrt(weights @ (z * z) / (weights.sum() - ddof)), 1)
     return z
 
 
-def assert_contract(pca, x):
+def assert_contract(pca, x, weights=None):
     """Singular values, axes and ratios against a float64 SVD."""
-    z = as_analysed(x, pca.center, pca.scale, pca.ddof)
+    z = as_analysed(x, pca.center, pca.scale, pca.ddof, weights)
+    if weights is not None:
+        z *= np.sqrt(weights, dtype=float)[:, None]
     size = abs(z).max() or 1
     z /= size
-    tol, floor = LIMITS[pca.components_.dtype]
+    tol, floor = LIMITS[result_dtype(x)]
     everything = np.linalg.svd(z, compute_uv=False)
-    s, w = everything[: pca.n_components_], pca.components_.astype(float)
-    allowed, scores = tol * s + floor * everything[0], z @ w.T
+    s = everything[: pca.n_components_]
+    w = pca.components_.astype(float)
+    allowed = tol * s + floor * everything[0]
+    scores = z @ w.T
+    assert pca.components_.dtype == result_dtype(x)
     assert pca.fit_report_.converged
     assert np.all(abs(pca.model_.singular_values / size - s) <= allowed)
     assert np.all(abs(np.linalg.norm(scores, axis=0) - s) <= allowed)
@@ -62,7 +80,11 @@ def assert_contract(pca, x):
 
 
 def assert_scores(pca, x, scores):
+    """Each component's, against its own size and the rounding of the terms that it sums."""
     z = as_analysed(x, pca.center, pca.scale, pca.ddof)
-    expected = z @ pca.components_.T.astype(float)
-    assert scores.dtype == pca.components_.dtype
-    assert abs(scores - expected).max() <= LIMITS[scores.dtype][0] * abs(expected).max()
+    axes = pca.components_.T.astype(float)
+    expected = z @ axes
+    tol, floor = LIMITS[result_dtype(x)]
+    allowed = tol * abs(expected).max(axis=0) + floor * (abs(z) @ abs(axes)).max(axis=0)
+    assert scores.dtype == result_dtype(x)
+    assert np.all(abs(scores - expected).max(axis=0) <= allowed)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..blocks import result_dtype
+from ..blocks import Block, result_dtype
 from .contract import Contract
 from .spectrum import Spectrum
 
@@ -17,19 +17,24 @@ class Precision(NamedTuple):
     dtype: type  # of a product's operands
     tightest_tol: float  # it is not tried for a lower `tol`
     smallest_rest: float  # a smaller share of the variance, left over, is lost in its rounding
-    widest_multiplier: float  # that it can apply to a column
+    widest_multiplier: float  # that it can apply to a column or a row
 
     @property
     def eps(self) -> float:
         return float(np.finfo(self.dtype).eps)
 
     def dtype_for(self, stored: np.dtype) -> type:
-        """For one block, which may be stored more precisely than its source's first was."""
         return self.dtype if result_dtype(stored) == np.float32 else np.float64
+
+    def dtype_of(self, block: Block) -> type:
+        """A block may be stored more precisely than its source's first, or have extreme weights."""
+        if block.roots is not None and not self.can_apply(block.roots[block.roots > 0] ** 2):
+            return np.float64
+        return self.dtype_for(block.dtype)
 
     def can_apply(self, multiplier: np.ndarray) -> bool:
         widest = self.widest_multiplier
-        return bool(1 / widest < multiplier.min() and multiplier.max() < widest)
+        return bool(1 / widest < multiplier.min(initial=1) and multiplier.max(initial=1) < widest)
 
     def sufficed(self, spectrum: Spectrum, contract: Contract, total: float, rank: int) -> bool:
         """Whether the eigenpairs, and what they leave of the total, need no higher rung."""

@@ -15,11 +15,22 @@ FLOAT64_SUMS = 1e-14  # relative error of a long float64 sum, which no diagonal 
 EIGENSOLVER = 1e-15  # of the largest eigenvalue: LAPACK's error in the others
 MIXED_SIGNS = 16  # partial sums of 256 terms of either sign are a sixteenth of those of squares
 STALL_STEPS = 5  # without progress, at the level of rounding, after which an iteration is over
+POOR_SHIFT = 100  # times the squares about the mean: two digits are lost
+POOR_WIDENED_SHIFT = 1e8  # float32 values have that much to spare in float64 products
+NEGLIGIBLE_SHIFT = 5e-14  # of a column's deviation: moving its scores by less is not noticed
 GRADED = 1e8  # past this ratio of column norms, only a Jacobi SVD sees the small columns
 SMALL_OFFSET = (
     30  # times the total squares: subtracting that much afterwards loses under two digits
 )
 SQUARABLE = 1e-7  # a correlation matrix with no smaller eigenvalue has lost nothing that matters
+
+
+def is_poor_shift(
+    offset_squares: np.ndarray, squares: np.ndarray, stored: np.dtype, sparse: bool
+) -> np.ndarray:
+    """Whether correcting each column for its shift's distance from the mean cancels too much."""
+    is_widened = sparse and stored == np.float32
+    return offset_squares > (POOR_WIDENED_SHIFT if is_widened else POOR_SHIFT) * squares
 
 
 def diagonal_errors(diagonal: np.ndarray, squares: np.ndarray, drift: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ from ..blocks import to_host
 from .contract import RESOLUTION, Contract
 from .rounding import GRADED
 from .spectrum import Spectrum
+from .storage import StorageRounding
 
 SOLVER_FLOOR = 10 * RESOLUTION  # of the largest singular value: float64 cannot tell it from nothing
 NULL_MARGIN = 10  # a value within this many of its own errors of zero is zero
@@ -14,6 +15,7 @@ LARGEST_NULL = 1e-13  # of the largest value, however large the solver's error b
 SUBTRACTABLE = 1e-9  # a smaller share of the total has too few digits left after subtracting
 EXACT_HEAD = 4e-15  # residuals, relative to the largest value, of directions fit to be deflated
 DEFLATION_MARGIN = 100
+SUMMING = 5e-17  # the error that each term can add to a float64 sum, relative to that
 BURIED = 1e-12  # of the largest value: a smaller one may be a column in very small units
 
 
@@ -21,15 +23,15 @@ def converged(spectrum: Spectrum, contract: Contract) -> bool:
     return not len(spectrum.values) or bool(contract.holds(spectrum).all())
 
 
-def null_directions(spectrum: Spectrum, rounding: np.ndarray, backend: Backend) -> np.ndarray:
+def null_directions(spectrum: Spectrum, rounding: StorageRounding, backend: Backend) -> np.ndarray:
     """Those whose value is explained by the solver's error and each column's storage rounding."""
     values = spectrum.values
     # An iteration that was cut short has a large error bound, but its values are still real.
     solver_error = np.minimum(NULL_MARGIN * spectrum.errors, LARGEST_NULL * values[:1])
-    null = values <= solver_error + rounding.max(initial=0)
+    null = values <= solver_error + rounding.largest()
     if null.any():
         suspects = spectrum.vectors[backend.xp.asarray(np.flatnonzero(null))]
-        storage_error = to_host((suspects * suspects) @ backend.xp.asarray(rounding))
+        storage_error = rounding.along(suspects, backend.xp)
         null[null] = values[null] <= solver_error[null] + storage_error
     return null
 
@@ -72,6 +74,14 @@ def deflatable(spectrum: Spectrum, contract: Contract, top: float) -> int:
 
 def exact_enough_to_deflate(spectrum: Spectrum, count: int) -> bool:
     return spectrum.residuals[:count].max() <= EXACT_HEAD * spectrum.values[0]
+
+
+def may_be_coupled(tail: Spectrum, contract: Contract, top: float, rows: int) -> bool:
+    """Whether rounding in the deflated directions could show in the others' residuals.
+
+    After a huge term, a long sum may round every further one the same way.
+    """
+    return rows * SUMMING * top > contract.tol * tail.values[-1] + contract.floor * top
 
 
 def may_hide_a_column(spectrum: Spectrum, squares: np.ndarray) -> bool:

@@ -121,6 +121,8 @@ class CupyBackend(Backend):
         """On the device if it fits, so that it is uploaded once however many passes follow."""
         if block.on_device:
             return block
+        if block.sparse and block.has_long_integers():  # CuPy would hold them as floats
+            return block
         room = RESIDENT_SHARE * self.memory
         count = block.stored.size
         if block.sparse and SPARSE_VALUE_BYTES * count <= room and count < 2**31:

@@ -18,6 +18,8 @@ from .host import host_memory
 SLAB_BYTES = 1 << 20  # a centred slab stays in cache while it is multiplied
 SLAB_ROWS = 64  # at least, or BLAS runs far below its rate
 SCATTER_ROWS = 1024  # enough that adding a slab's product to the total costs little
+SPARSE_SLAB = 1 << 21  # stored values
+SPARSE_VALUE_BYTES = 128  # of the memory for each: SciPy makes several copies
 LONG_ROW = 8192  # NumPy's buffer: shorter rows are copied through it
 UNCOUNTED_BYTES = 64 << 20  # any machine has this much, so it is not asked
 THREADED_LAPACK = 1000  # smaller matrices gain less from BLAS threads than their spinning costs
@@ -139,10 +141,18 @@ class Backend:
         n, d = z.shape
         if z.is_plain(dtype):
             return [(slice(0, n), z.x)]
-        step = n if z.sparse else max(at_least, self.slab_rows(d))
+        step = max(at_least, self.slab_rows(d))
+        if z.sparse:
+            step = n if z.transposed else max(1, n * self._sparse_slab() // max(1, z.x.nnz))
         if step >= n:
             return [(slice(0, n), self.explicit(z, dtype))]
         return ((span, self.explicit(z.rows(span), dtype)) for span in spans(n, step))
+
+    def _sparse_slab(self) -> int:
+        """How many stored values to write out at a time."""
+        if self.memory_limit is None:
+            return SPARSE_SLAB
+        return min(SPARSE_SLAB, self.memory_limit // SPARSE_VALUE_BYTES)
 
     def moments(self, z: Centred) -> np.ndarray:
         """Two rows on the host: each column's sum of z * roots, and of z ** 2."""
@@ -170,7 +180,9 @@ class Backend:
         """z @ v + offset, on the side of the bus where z lives."""
         out = np.empty((z.shape[0], v.shape[1]), dtype)
         if z.sparse:
-            return np.add(self.explicit(z) @ v, offset, out=out, casting="same_kind")
+            for span, slab in self.slabs(z):
+                np.add(slab @ v, offset, out=out[span], casting="same_kind")
+            return out
         v = v.astype(z.dtype, copy=False)
         for span, slab in self.slabs(z, dtype=z.dtype):
             np.matmul(slab, v, out[span], casting="same_kind")

@@ -9,8 +9,11 @@ import numpy as np
 
 from .._utils.spans import spans
 from .arrays import Array, Namespace, namespace, on_device, to_host
+from .dtypes import EXACT_INTEGERS, is_long_integer
 
 CHECKED_CELLS = 1 << 22  # searched for NaN at a time, so that the mask stays small
+COPIED_VALUES = 1 << 21  # at a time, where kernels cannot shift them in place
+COPIED_VALUE_BYTES = 128  # of the memory limit for each of them
 WHOLE_WEIGHT = 1e-14  # relative error of a sum of squared square roots
 
 
@@ -94,6 +97,45 @@ class Block(ABC):
     @abstractmethod
     def rows_with_gaps(self) -> np.ndarray:
         """For each row, whether it holds a NaN."""
+
+    @abstractmethod
+    def minus(self, shift: np.ndarray) -> "Block":
+        """A float64 copy with a shift subtracted from every cell, and rounded only then."""
+
+    def rounds_before(self, shift: np.ndarray) -> bool:
+        """Whether kernels, which convert a value and then shift it, would lose its last digits."""
+        return is_long_integer(self.dtype) and bool(abs(shift).max() > EXACT_INTEGERS / 2)
+
+    def lacks_values(self, columns: np.ndarray) -> bool:
+        """Whether any column that a mask selects has implicit zeros, which kernels cannot shift."""
+        return False
+
+    def has_long_integers(self) -> bool:
+        """Whether float64 cannot hold some of its values."""
+        if not is_long_integer(self.dtype) or not self.stored.size:
+            return False
+        return max(int(self.stored.max()), -int(self.stored.min())) > EXACT_INTEGERS
+
+    def parts_to_copy(self, memory_limit: int | None) -> Iterator[Self]:
+        """The same rows, a few at a time."""
+        stored = COPIED_VALUES
+        if memory_limit:
+            stored = min(stored, memory_limit // COPIED_VALUE_BYTES)
+        return self.split(int(stored / (self.density or 1)))
+
+    def shifted_parts(self, shift: np.ndarray, memory_limit: int | None) -> Iterator["Block"]:
+        return (part.minus(shift) for part in self.parts_to_copy(memory_limit))
+
+    def ranges(self, columns: Sequence[int]) -> np.ndarray:
+        """From the least to the greatest value of some columns, in the rows that have a weight."""
+        least = np.full(len(columns), np.inf)
+        greatest = -least
+        for part in self.split(CHECKED_CELLS):
+            values = part.on_host().with_columns(columns).sample(slice(None))
+            values = values if part.roots is None else values[part.roots > 0]
+            least = np.minimum(least, values.min(axis=0, initial=np.inf))
+            greatest = np.maximum(greatest, values.max(axis=0, initial=-np.inf))
+        return greatest - least
 
     def _of_columns(self, values: Any, indices: Sequence[int]) -> Self:
         """With the values of those columns."""

@@ -8,6 +8,7 @@ import numpy as np
 
 from .arrays import Array, to_host
 from .block import Block
+from .dtypes import difference
 
 
 class DenseBlock(Block):
@@ -30,6 +31,9 @@ class DenseBlock(Block):
     def with_columns(self, indices: Sequence[int]) -> Self:
         values = self.values[:, self.xp.asarray(indices)]
         return self._of_columns(values, indices)
+
+    def minus(self, shift: np.ndarray) -> Self:
+        return replace(self, values=difference(self.values, self.xp.asarray(shift)))
 
     def rows_with_gaps(self) -> np.ndarray:
         return to_host(self.xp.isnan(self.values).any(axis=1))

@@ -4,6 +4,8 @@ import numpy as np
 
 FLOAT32 = np.dtype(np.float32)
 FLOAT64 = np.dtype(np.float64)
+EXACT_INTEGERS = 2**53  # float64 holds every integer up to this
+LOW_BITS = 0x7FF  # of a 64-bit integer: float64 holds the other 53
 BFLOAT16_EPSILON = 2.0**-7
 
 
@@ -18,3 +20,15 @@ def epsilon(stored: np.dtype) -> float:
     if stored.kind == "V":
         return BFLOAT16_EPSILON
     return float(np.finfo(FLOAT64 if stored.kind in "iub" else stored).eps)
+
+
+def is_long_integer(dtype: np.dtype) -> bool:
+    return dtype.kind in "iu" and dtype.itemsize == 8
+
+
+def difference(values: np.ndarray, shift: np.ndarray) -> np.ndarray:
+    """values - shift in float64, keeping the last digits of 64-bit integers."""
+    if not is_long_integer(values.dtype):
+        return values.astype(np.float64) - shift
+    low = values & LOW_BITS
+    return ((values - low).astype(np.float64) - shift) + low.astype(np.float64)

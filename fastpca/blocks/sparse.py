@@ -10,6 +10,7 @@ from .._utils.spans import spans
 from .arrays import Array, to_host
 from .block import CHECKED_CELLS, Block
 from .dense import DenseBlock
+from .dtypes import difference
 
 
 class SparseBlock(Block):
@@ -39,6 +40,21 @@ class SparseBlock(Block):
         values = self.values[:, list(indices)].sorted_indices()
         return self._of_columns(values, indices)
 
+    def minus(self, shift: np.ndarray) -> Self:
+        """On the host. The columns that are shifted become full."""
+        from scipy.sparse import csr_array
+
+        x = to_host(self.values)
+        stored = csr_array((difference(x.data, shift[x.indices]), x.indices, x.indptr), x.shape)
+        moved = np.flatnonzero(shift)
+        is_stored = csr_array((np.ones(x.nnz, bool), x.indices, x.indptr), x.shape)
+        rows, places = np.nonzero(~is_stored[:, moved].toarray())
+        zeros = csr_array((-shift[moved[places]], (rows, moved[places])), x.shape)
+        both = stored + zeros
+        indices = both.indices.astype(x.indices.dtype, copy=False)  # or kernels compile again
+        indptr = both.indptr.astype(x.indptr.dtype, copy=False)
+        return replace(self, values=csr_array((both.data, indices, indptr), x.shape))
+
     def rows_with_gaps(self) -> np.ndarray:
         cells = to_host(self.xp.flatnonzero(self.xp.isnan(self.stored)))
         rows = np.searchsorted(to_host(self.values.indptr), cells, side="right") - 1
@@ -51,6 +67,9 @@ class SparseBlock(Block):
         for span in spans(self.values.nnz, CHECKED_CELLS):
             counts += np.bincount(to_host(self.values.indices[span]), minlength=d)
         return counts == n
+
+    def lacks_values(self, columns: np.ndarray) -> bool:
+        return bool(columns.any()) and not self.full_columns()[columns].all()
 
     def _parts_to_check(self) -> Iterator[Self]:
         if not np.isfinite(self.stored).all():  # slicing rows would copy them

@@ -406,6 +406,7 @@ class BasePCA:
         record = to_record(self._to_save())
         record["parameters"] = self._parameters()
         record["names"] = fitted_names(vars(self))
+        record["headings"] = vars(self).get("_headings")
         write_archive(path, record)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -464,6 +465,7 @@ class BasePCA:
 
     def _set_columns(self, count: int, names: Sequence[Hashable] | None) -> None:
         vars(self).pop("feature_names_in_", None)
+        vars(self).pop("_headings", None)
         vars(self).update(column_attributes(count, names))
 
     def _warn_unless_converged(self, report: FitReport) -> None:

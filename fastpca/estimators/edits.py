@@ -44,10 +44,13 @@ def edited_model(
     kept = _fitted_rows(variances, published["explained_variance_"])
     model = assigned if kept is None else _with_variances(fitted.select(kept), variances)
     is_same_noise = noise == published["noise_variance_"]
+    mean = _exact_where_equal(mean, fitted.mean, published["mean_"])
+    remainder = fitted.mean_remainder
     return replace(
         model,
         components=components,
-        mean=_exact_where_equal(mean, fitted.mean, published["mean_"]),
+        mean=mean,
+        mean_remainder=None if remainder is None else np.where(mean == fitted.mean, remainder, 0),
         scale=_exact_where_equal(scale, fitted.scale, published["scale_"]),
         noise_deviation=fitted.noise_deviation if is_same_noise else assigned.noise_deviation,
         n_samples=assigned.n_samples,

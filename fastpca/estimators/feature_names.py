@@ -13,9 +13,12 @@ LISTED = 5  # names of each kind in a message
 
 
 def column_attributes(count: int, names: Sequence[Hashable] | None) -> dict[str, Any]:
-    if _text_names(names) is None:
-        return {"n_features_in_": count}
-    return {"n_features_in_": count, "feature_names_in_": np.array(names, dtype=object)}
+    """Names that are not all text are not feature names, but their order is still checked."""
+    if _text_names(names):
+        return {"n_features_in_": count, "feature_names_in_": np.array(names, dtype=object)}
+    if names:
+        return {"n_features_in_": count, "_headings": _as_headings(names)}
+    return {"n_features_in_": count}
 
 
 def fitted_names(attributes: Attributes) -> list[str] | None:
@@ -32,6 +35,8 @@ def check_columns(
     fitted = fitted_names(vars(estimator))
     if given and fitted and given != fitted:
         raise ValueError(_describe_mismatch(given, fitted))
+    if names and not given and "_headings" in vars(estimator):
+        _check_order(_as_headings(names), vars(estimator)["_headings"])
     if count != expected:
         raise ValueError(
             f"X has {count} features, but {kind} is expecting {expected} features as input."
@@ -47,6 +52,27 @@ def check_columns(
 def _text_names(names: Sequence[Any] | None) -> list[str] | None:
     """As in scikit-learn, only names that are all text are feature names."""
     return list(names) if names and all(isinstance(name, str) for name in names) else None
+
+
+def _as_headings(names: Sequence[Hashable]) -> list[str]:
+    """1100 and 1100.0 are one heading."""
+    return [str(name).removesuffix(".0") for name in names]
+
+
+def _check_order(given: list[str], fitted: list[str]) -> None:
+    if given == fitted:
+        return
+    # A frame that was given no headings has its positions, which say nothing of other headings.
+    positions = _as_headings(range(len(fitted)))
+    if positions in (given, fitted) and set(given) != set(fitted):
+        return
+    places = {heading: place for place, heading in enumerate(fitted)}
+    for place, heading in enumerate(given):
+        if heading in places and fitted[place : place + 1] != [heading]:
+            raise ValueError(
+                f"X has the heading {heading} in column {place}, but the fit had it in column "
+                f"{places[heading]}. Put the columns in the order that they had in fit."
+            )
 
 
 def _describe_mismatch(given: list[str], fitted: list[str]) -> str:

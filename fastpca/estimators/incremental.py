@@ -264,7 +264,7 @@ class IncrementalPCA(PCA):
         """With too few rows to solve for, the summary alone."""
         summary = self._reduced_summary()
         if summary is None:
-            raise NotFittedError("This IncrementalPCA is not fitted yet. Call 'partial_fit' first.")
+            return super()._to_save()
         with suppress(NotFittedError):
             return Learnt(self.model_, summary)
         return Learnt(None, summary)

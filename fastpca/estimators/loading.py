@@ -44,7 +44,7 @@ def load(path: str | os.PathLike[str], *, scikit_learn: bool = True) -> BasePCA:
         from .incremental import IncrementalPCA
         from .pca import PCA
 
-        estimator: BasePCA = (PCA if learnt.summary is None else IncrementalPCA)(**parameters)
+        estimator: BasePCA = (IncrementalPCA if "batch_size" in parameters else PCA)(**parameters)
     elif learnt.model is None:
         raise ValueError(
             f"{path} holds an IncrementalPCA that has seen too few rows to be applied."
@@ -52,5 +52,7 @@ def load(path: str | os.PathLike[str], *, scikit_learn: bool = True) -> BasePCA:
     else:
         estimator = BasePCA(**{name: parameters[name] for name in PARAMETERS})
     estimator._set_columns(learnt.columns, record["names"])
+    if record["headings"] is not None:
+        vars(estimator)["_headings"] = record["headings"]
     estimator._restore(learnt)
     return estimator

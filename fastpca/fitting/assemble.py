@@ -36,10 +36,13 @@ def assemble(
     count = count_to_keep(values, int(np.count_nonzero(~null)), columns, sample, settings)
 
     d = len(columns.mean)
-    left_out = min(sample.n or d, d) - count
+    left_out = min(sample.observations or d, d) - count
     noise = 0.0
     if left_out > 0:
-        noise = verdicts.left_over(spectrum, count, null, columns.total, sample.rounding) / left_out
+        noise = (
+            verdicts.left_over(spectrum, count, null, columns.total, sample.rounding.by_column)
+            / left_out
+        )
 
     def deviation(squares: np.ndarray | float) -> np.ndarray:
         return np.sqrt(squares / sample.divisor) * columns.magnitude
@@ -66,6 +69,7 @@ def assemble(
         total_deviation=float(deviation(columns.total)),
         noise_deviation=float(deviation(noise)),
         mean=columns.mean,
+        mean_remainder=columns.mean_remainder,
         scale=columns.scale,
         column_deviations=deviation(columns.squares),
         n_samples=sample.weight,

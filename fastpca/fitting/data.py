@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ..accuracy.storage import rounding_of_rows
+from ..accuracy.storage import StorageRounding
 from ..backends import Backend
 from ..blocks import DenseBlock, result_dtype
-from ..moments import Columns, Moments, Summary, survey
+from ..moments import Columns, Moments, Summary, Survey
 from ..operators import Data, Transposed
 from ..planning import Plan, Settings, plan
 from ..sources import InMemory, Source
@@ -34,7 +34,7 @@ class SummaryProblem(DataProblem):
         assert summary.reduced is not None and not summary.waiting
         moments = summary.reduced.moments
         self.columns, self.sample = _describe(moments, summary.dtype, summary.center, settings)
-        settings.most_components(moments.rows, summary.columns)
+        self.sample.most_components(settings, summary.columns)
         rows = summary.reduced.rows()
         lacking = max(2, min(moments.rows, summary.columns)) - len(rows)
         rows = np.pad(rows, ((0, max(0, lacking)), (0, 0)))
@@ -49,7 +49,7 @@ class SummaryProblem(DataProblem):
 
 def _survey(source: Source, backend: Backend, plan: Plan, center: bool) -> Moments:
     scatter = plan.solver.needs == "covariance" and not plan.transposed
-    return survey(source, backend, center, plan.ladder[0], scatter)
+    return Survey(backend, center, plan.ladder[0], scatter).of_source(source)
 
 
 def _describe(
@@ -58,17 +58,14 @@ def _describe(
     _require_rows(moments.rows)
     _require_weight(moments, settings.ddof)
     columns = Columns.of(moments, center, settings.scale, settings.ddof)
-    divisor = moments.weight - settings.ddof
-    means = columns.mean * columns.multiplier
-    rounding = rounding_of_rows(
-        stored, columns.squares[columns.varying], means[columns.varying], divisor
-    )
+    rounding = (moments.rounding * columns.multiplier)[columns.varying]
     sample = Sample(
         dtype=result_dtype(stored),
         rows=moments.rows,
         weight=moments.weight,
-        divisor=divisor,
-        rounding=rounding,
+        observations=moments.observations,
+        divisor=moments.weight - settings.ddof,
+        rounding=StorageRounding(moments.weight * rounding**2, moments.observations),
     )
     return columns, sample
 

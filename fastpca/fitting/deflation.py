@@ -6,9 +6,11 @@ import numpy as np
 
 from ..accuracy import Contract, Spectrum, verdicts
 from ..accuracy.contract import RESOLUTION, allowance
+from ..blocks import Array, to_host
 from ..operators import DataOperator, Operator
 from ..solvers import Request, Solver
 
+TINY_ANGLE = 1e-9  # whose square is lost beside 1
 PROBES = 256  # they put a trace within 9%, and far closer where many directions share it
 PROBE_VARIANCE = 1 / 12  # of an entry from `Request.random`
 
@@ -35,17 +37,37 @@ def resolve_small_values(
     tail = solver.solve(remainder, request)
     tail = resolve_small_values(solver, remainder, request, contract, tail)
 
+    tail = tail._replace(vectors=remainder.to_parent(xp.asarray(tail.vectors)))
+    if verdicts.may_be_coupled(tail, contract, top, operator.costs.rows):
+        head_vectors, tail = _uncoupled(operator, head.values[:count], head_vectors, tail)
+
     values = np.concatenate([head.values[:count], tail.values])
     tail_errors = np.maximum(tail.errors, allowance(tail.values, 0, RESOLUTION, top))
     return Spectrum(
         values=np.minimum.accumulate(values),  # a tie across the cut may round either way
-        vectors=xp.concatenate([head_vectors, remainder.to_parent(xp.asarray(tail.vectors))]),
+        vectors=xp.concatenate([head_vectors, tail.vectors]),
         residuals=np.concatenate([head.residuals[:count], tail.residuals]),
         hidden=np.concatenate([head.hidden[:count], tail.hidden]),
         errors=np.concatenate([head.errors[:count], tail_errors]),
         iterations=spectrum.iterations + tail.iterations,
         exhausted=head.exhausted or tail.exhausted,
     )
+
+
+def _uncoupled(
+    operator: Operator, head_values: np.ndarray, head: Array, tail: Spectrum
+) -> tuple[Array, Spectrum]:
+    """Both sets of pairs, turned by the tiny angles that make their scores uncorrelated."""
+    xp = operator.backend.xp
+    couplings = to_host(operator.cross_products(head, tail.vectors))
+    gaps = head_values[:, None] - tail.values
+    is_tiny = abs(couplings) < TINY_ANGLE * gaps  # or the two values are tied, or both rounding
+    angles = np.divide(couplings, gaps, out=np.zeros_like(gaps), where=is_tiny)
+    values = (tail.values - (angles * couplings).sum(axis=0)).clip(0)
+    order = np.argsort(-values, kind="stable")
+    turn = xp.asarray(angles)
+    vectors = (tail.vectors - turn.T @ head)[xp.asarray(order)]
+    return head + turn @ tail.vectors, tail._replace(values=values[order], vectors=vectors)
 
 
 def with_rest(

@@ -68,7 +68,7 @@ def _solve_on(problem: Problem, source: Source, backend: Backend) -> Model:
 
 def _request(prepared: Prepared, plan: Plan, contract: Contract, settings: Settings) -> Request:
     columns = prepared.columns
-    wanted = settings.most_components(prepared.sample.rows, len(columns.mean))
+    wanted = prepared.sample.most_components(settings, len(columns.mean))
     tol = contract.tol
     if plan.solver.to_machine_precision and settings.tol is None:
         tol = float(np.finfo(contract.dtype).eps)

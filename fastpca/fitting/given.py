@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from ..accuracy import FLOAT64
-from ..accuracy.storage import rounding_of_covariance
+from ..accuracy.storage import COVARIANCE_ROUNDINGS, StorageRounding
 from ..backends import Backend
-from ..blocks import Block, epsilon, to_host
+from ..blocks import Block, as_block, epsilon
 from ..model import Model
 from ..moments import Columns
+from ..moments.cholesky import eigenvalues_exceed
 from ..moments.shift import units
 from ..operators import GivenCovariance
 from ..planning import Plan, Settings
@@ -19,16 +20,22 @@ from ..sources import InMemory, Source
 from .driver import solve
 from .problem import Prepared, Problem, Sample
 
+SLIGHTLY_NEGATIVE = 1e-9  # an eigenvalue of the correlations that cancellation may have left
+CLEAR = 2  # times the most negative eigenvalue's size, that every kept variance must exceed
+
 
 def fit_covariance(
     source: InMemory, mean: Any, scale: Any, n_samples: Any, settings: Settings
 ) -> Model:
     d = source.columns
-    mean = _vector(mean, "mean", d)
-    scale = _vector(scale, "scale", d)
+    mean = _by_column(mean, "mean", source)
+    scale = _by_column(scale, "scale", source)
     if scale is not None and scale.min() <= 0:
         raise ValueError(f"scale must be positive, but holds {scale.min():g}.")
-    model = solve(CovarianceProblem(source, _checked_count(n_samples, settings), settings))
+    problem = CovarianceProblem(source, _checked_count(n_samples, settings), settings)
+    model = solve(problem)
+    if problem.negativity > SLIGHTLY_NEGATIVE:
+        _require_clear_of_negatives(problem.matrix, model)
     if scale is None:
         scale = model.scale
     elif model.scale is not None:
@@ -42,12 +49,15 @@ class CovarianceProblem(Problem):
     def __init__(self, source: InMemory, n_samples: int | None, settings: Settings) -> None:
         super().__init__(source, settings)
         self.matrix = _checked_matrix(source.block)
+        self.negativity = _negativity(self.matrix, source.dtype)
         self.n_samples = n_samples
 
     def plan(self, source: Source, backend: Backend) -> Plan:
         named = SOLVERS.get(self.settings.svd_solver)
         if named is None:
-            return Plan(COVARIANCE_EIGH, (FLOAT64,), last_resort=FULL)
+            return Plan(COVARIANCE_EIGH, (FLOAT64,), last_resort=None if self.negativity else FULL)
+        if named.needs == "factor" and self.negativity:  # it has none, so it is diagonalised
+            named = replace(COVARIANCE_EIGH, name=named.name)
         if named.side == "rows":
             raise ValueError(f"svd_solver={named.name!r} needs the data, not its covariance.")
         return Plan(named, (FLOAT64,))
@@ -69,19 +79,42 @@ class CovarianceProblem(Problem):
             dtype=source.result_dtype,
             rows=self.n_samples,
             weight=self.n_samples,
+            observations=self.n_samples,
             divisor=1.0,
-            rounding=rounding_of_covariance(source.dtype, columns.squares[columns.varying]),
+            rounding=StorageRounding.of_covariance(
+                source.dtype,
+                columns.squares[columns.varying],
+                min(self.negativity, SLIGHTLY_NEGATIVE),
+            ),
         )
-        return Prepared(GivenCovariance(backend, matrix), columns, sample)
+        return Prepared(
+            GivenCovariance(backend, matrix, is_semidefinite=not self.negativity), columns, sample
+        )
 
 
-def _vector(values: Any, name: str, size: int) -> np.ndarray | None:
+def _by_column(values: Any, name: str, source: Source) -> np.ndarray | None:
+    """A labelled one, such as a data frame's mean, is matched to C's columns by name."""
     if values is None:
         return None
-    vector = np.array(to_host(values), dtype=np.float64)
-    if vector.shape != (size,) or not np.isfinite(vector).all():
-        raise ValueError(f"{name} must hold {size} finite numbers, one for each column of C.")
-    return vector
+    if hasattr(values, "to_frame") and hasattr(values, "index"):
+        values = values.to_frame().T
+    elif not hasattr(values, "columns"):
+        values = values.reshape(1, -1) if hasattr(values, "reshape") else [values]
+    row = as_block(values, name)
+    vector = row.sample(slice(None)).ravel()
+    if len(vector) != source.columns or not np.isfinite(vector).all():
+        raise ValueError(
+            f"{name} must hold {source.columns} finite numbers, one for each column of C."
+        )
+    if row.names is None or source.names is None or list(row.names) == list(source.names):
+        return vector
+    places = {label: place for place, label in enumerate(row.names)}
+    if places.keys() == set(source.names) and len(places) == len(vector):
+        return vector[[places[label] for label in source.names]]
+    positions = list(range(len(vector)))
+    if positions in (list(row.names), list(source.names)):
+        return vector
+    raise ValueError(f"The labels of {name} are not the names of C's columns.")
 
 
 def _checked_count(n_samples: Any, settings: Settings) -> int | None:
@@ -99,7 +132,7 @@ def _checked_count(n_samples: Any, settings: Settings) -> int | None:
 
 
 def _checked_matrix(block: Block) -> np.ndarray:
-    """The matrix in float64, if it is symmetric and positive semi-definite within its rounding."""
+    """The matrix in float64, if it is symmetric within its rounding."""
     block.require_finite()
     if len(block) != block.shape[1]:
         raise ValueError(
@@ -118,12 +151,43 @@ def _checked_matrix(block: Block) -> np.ndarray:
             f"C must be symmetric, but C[{i}, {j}] is {matrix[i, j]:g} and C[{j}, {i}] is "
             f"{matrix[j, i]:g}."
         )
-    slack = min(0.5, max(1e-9, 8 * eps * len(matrix)))
-    try:
-        np.linalg.cholesky(correlations + slack * np.eye(len(matrix)))
-    except np.linalg.LinAlgError:
+    if matrix.diagonal().min() < 0:
+        i = matrix.diagonal().argmin()
         raise ValueError(
-            "C is not positive semi-definite, so no data has this covariance. Rounded entries "
-            "and pairwise deletion of missing values can cause that."
-        ) from None
+            f"C is not positive semi-definite: the variance C[{i}, {i}] is {matrix[i, i]:g}."
+        )
     return (matrix + matrix.T) / 2
+
+
+def _negativity(matrix: np.ndarray, stored: np.dtype) -> float:
+    """0 if it is semi-definite, SLIGHTLY_NEGATIVE if rounding explains why not, and else inf."""
+    variances = np.where(matrix.diagonal() > 0, matrix.diagonal(), matrix.diagonal().max() or 1)
+    if eigenvalues_exceed(-_storage_slack(np.dtype(np.float64), len(matrix)), matrix, variances):
+        return 0.0
+    if eigenvalues_exceed(
+        -max(SLIGHTLY_NEGATIVE, _storage_slack(stored, len(matrix))), matrix, variances
+    ):
+        return SLIGHTLY_NEGATIVE
+    return np.inf
+
+
+def _storage_slack(stored: np.dtype, size: int) -> float:
+    """How negative storage can make an eigenvalue of a correlation matrix."""
+    return min(0.5, 2 * COVARIANCE_ROUNDINGS * epsilon(stored) * size)
+
+
+def _require_clear_of_negatives(matrix: np.ndarray, model: Model) -> None:
+    """Rounded entries and pairwise deletion leave errors that are at least as large as those."""
+    if not len(model.deviations):
+        return
+    matrix = matrix * model.multiplier * model.multiplier[:, None]
+    lifted = matrix + model.deviations[-1] ** 2 / CLEAR * np.eye(len(matrix))
+    if model.deviations[-1] and eigenvalues_exceed(0, lifted, lifted.diagonal()):
+        return
+    values = np.linalg.eigvalsh(matrix)
+    clear = np.count_nonzero(values > CLEAR * abs(values[0]))
+    advice = f"Ask for at most {clear} components, which" if clear else "None of its components"
+    raise ValueError(
+        f"C is not positive semi-definite: it has the eigenvalue {values[0]:.3g}. Rounded entries "
+        f"and pairwise deletion of missing values can cause that. {advice} stand clear of it."
+    )

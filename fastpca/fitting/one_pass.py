@@ -9,7 +9,7 @@ from ..accuracy import FLOAT64
 from ..backends import HOST, Backend
 from ..blocks import Block, DenseBlock, joined, result_dtype
 from ..model import Model
-from ..moments import Reduced, Summary, measure
+from ..moments import Reduced, Summary, Survey
 from ..planning import Settings, dispatch
 from ..sources import InMemory, Source
 
@@ -70,15 +70,25 @@ def flushed(summary: Summary, settings: Settings) -> Summary:
     """With its waiting batches reduced."""
     if not summary.waiting:
         return summary
-    return _with_reduced(summary.without_waiting(), InMemory(joined(summary.waiting)), settings)
+    by_dtype: dict[object, list[Block]] = {}  # joining others would lose how each was rounded
+    for block in summary.waiting:
+        by_dtype.setdefault((block.dtype, tuple(block.storage or ())), []).append(block)
+    summary = summary.without_waiting()
+    for blocks in by_dtype.values():
+        summary = _with_reduced(summary, InMemory(joined(blocks)), settings)
+    return summary
 
 
 def with_model(summary: Summary, model: Model, rows: int) -> Summary:
     """With rows that have the mean and the covariance of a model that kept all its components."""
     assert model.singular_values is not None and model.n_samples is not None
     factor = model.components * model.singular_values[:, None] / model.multiplier
-    moments = measure(DenseBlock(factor), HOST, center=False, precision=FLOAT64, scatter=False)
-    moments = replace(moments, rows=rows, weight=model.n_samples, origin=model.require_mean())
+    moments = Survey(HOST, center=False, precision=FLOAT64, scatter=False).of_block(
+        DenseBlock(factor)
+    )
+    moments = replace(
+        moments, rows=rows, observations=rows, weight=model.n_samples, origin=model.require_mean()
+    )
     return summary.with_reduced(Reduced(moments, factor))
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..accuracy.storage import StorageRounding
 from ..backends import Backend
 from ..moments import Columns
 from ..operators import DataOperator
@@ -18,13 +19,15 @@ class Sample(NamedTuple):
     dtype: np.dtype  # of the results
     rows: int | None
     weight: float | None
+    observations: float | None  # see `Block.observations`
     divisor: float  # which makes variances of the operator's eigenvalues
-    rounding: np.ndarray  # the sum of squares that storage may have added to each varying column
+    rounding: StorageRounding
 
-    @property
-    def n(self) -> float | None:
-        """The number of observations. Whole weights are repeated rows."""
-        return self.weight if isinstance(self.weight, int) and self.weight > 1 else self.rows
+    def most_components(self, settings: Settings, columns: int) -> int:
+        """Rows of weight 0 add none, though they allow more to be asked for by number."""
+        if self.rows is None or self.observations is None or settings.count is not None:
+            return settings.most_components(self.rows, columns)
+        return settings.most_components(min(self.rows, round(self.observations)), columns)
 
 
 class Prepared(NamedTuple):

@@ -14,9 +14,9 @@ def count_to_keep(
     """`rank` of the eigenvalues that were found are not null."""
     d = len(columns.mean)
     if settings.n_components == "mle":
-        return minka(np.pad(values, (0, d - len(values))), rank, sample.n or 0)
+        return minka(np.pad(values, (0, d - len(values))), rank, sample.observations or 0)
     if settings.n_components == "gavish-donoho":
-        return gavish_donoho(values, rank, sample.n or 1, len(columns.varying) or 1)
+        return gavish_donoho(values, rank, sample.observations or 1, len(columns.varying) or 1)
     if settings.fraction:  # the solver stopped when it reached the fraction
         return max(1, len(values))
-    return settings.most_components(sample.rows, d)
+    return sample.most_components(settings, d)

@@ -16,7 +16,7 @@ HEADER = "fastpca.json"
 
 
 def write_archive(path: str | os.PathLike[str], record: Record) -> None:
-    """The record has `parameters` and `names` too. One that could not be read back raises."""
+    """The record has `parameters`, `names` and `headings` too. A faulty one raises."""
     try:
         validate(record)
     except ValueError as error:

@@ -7,10 +7,10 @@ from fastpca_kernels.centred import Centred
 from .._utils.spans import spans
 from ..accuracy.distances import float32_may_do, subtraction_sufficed
 from ..backends import Backend
-from ..blocks import Array, Block, result_dtype, to_host
+from ..blocks import Array, Block, result_dtype, stack, to_host
 from ..moments import CentredRows
 from .model import Model
-from .projection import centred
+from .projection import about, centred, mean_beyond, shift_for_copies
 
 ROWS_PER_AXIS = 4  # with fewer, checking the axes costs more than subtraction saves
 CHUNK_SLABS = 64  # enough rows at once to occupy the threads, and few enough to bound scratch
@@ -26,8 +26,13 @@ def scores_and_errors(model: Model, block: Block, backend: Backend) -> tuple[Arr
     xp = backend.xp
     n = len(block)
     k, d = model.components.shape
+    if (shift := shift_for_copies(model, block)) is not None:
+        near = about(model, shift)
+        parts = block.shifted_parts(shift, backend.memory_limit)
+        results = [scores_and_errors(near, part, backend) for part in parts]
+        return stack(scores for scores, _ in results), stack(errors for _, errors in results)
     z = centred(model, block, np.float64)
-    rows = CentredRows(backend, z, offset=(model.require_mean() - z.shift) * z.scale)
+    rows = CentredRows(backend, z, offset=mean_beyond(model, z.shift) * z.scale)
     axes = model.components.astype(np.float64)
     with np.errstate(all="ignore"):
         if 0 < k < n / ROWS_PER_AXIS:

@@ -11,9 +11,12 @@ from dataclasses import replace
 from types import ModuleType
 from typing import Any
 
+import numpy as np
+
+from ..accuracy.storage import rounding_deviations
 from ..blocks import as_block
 from ..moments import Summary
-from .record import VERSION, Learnt, Record, from_record
+from .record import VERSION, Learnt, Record, from_record, stored_dtype
 
 
 class _Attributes:
@@ -40,17 +43,33 @@ def upgraded(record: Record) -> Record:
 
 
 def _from_version_1(record: Record) -> Record:
-    record = record | {"version": 2}
+    record = record | {"version": 2, "headings": None}
     if "model" in record:
         report = record["report"]
         unsettled = "" if report["converged"] else f"svd_solver={report['solver']!r}"
         record["report"] = report | {"unsettled": unsettled}
         record["model"] = record["model"] | {
+            "mean_remainder": None,
             "column_observed": None,
             "factor_loadings": None,
             "factor_noise": 0.0,
         }
+    if "summary" in record:
+        record["moments"] = _with_rounding(record["moments"], record["summary"]["dtype"])
     return record
+
+
+def _with_rounding(moments: Record, dtype: str) -> Record:
+    """Version 1 took every batch to have the first one's dtype, and whole weights to be repeats."""
+    weight = moments["weight"]
+    deviations = np.sqrt(moments["squares"] / (weight or 1)) / moments["unit"]
+    means = moments["origin"] + moments["offset"]
+    return moments | {
+        "observations": weight if isinstance(weight, int) and weight > 1 else moments["rows"],
+        "origin_low": np.zeros(len(means)),
+        "rounding": rounding_deviations(stored_dtype(dtype), means, deviations),
+        "steps": np.zeros(len(means)),
+    }
 
 
 def take_from_old_pickle(state: dict[str, Any]) -> Learnt:

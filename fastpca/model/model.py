@@ -73,6 +73,8 @@ class Model:
         The roots of the total variance and of `noise_variance_`.
     mean, scale : ndarray of shape (d,) or None
         Rows are analysed as `(x - mean) / scale`. `fit_covariance` may have had no mean.
+    mean_remainder : ndarray of shape (d,) or None
+        What float64 cannot hold of the mean, where that is not negligible beside the deviations.
     column_deviations : ndarray of shape (d,)
         Each column's standard deviation, after scaling.
     n_samples : float or None
@@ -109,6 +111,7 @@ class Model:
     n_samples: float | None
     ddof: float
     report: FitReport
+    mean_remainder: np.ndarray | None = None
     observed: float = 1.0
     column_observed: np.ndarray | None = None
     column_means: np.ndarray | None = None

@@ -1,14 +1,18 @@
 """From rows to scores, and back."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import DTypeLike
 
 from fastpca_kernels.centred import Centred
 
 from ..backends import Backend
-from ..blocks import Array, Block, result_dtype
+from ..blocks import Array, Block, result_dtype, stack
 from .model import Model
 
+# Deviations: subtracting such a mean after a float64 product still keeps the contract's floor.
+FAR = {"float32": 1e8, "float64": 50}
 MANY_ROWS = 256  # with more, it pays to move centring from the rows to the axes
 NEAR_ORIGIN = 2  # deviations: subtracting such a mean after the product loses nothing
 
@@ -23,15 +27,54 @@ def centred(model: Model, block: Block, dtype: DTypeLike) -> Centred:
 def project(model: Model, block: Block, backend: Backend, whiten: bool) -> Array:
     """The block's scores."""
     dtype = result_dtype(block.dtype)
+    if (shift := shift_for_copies(model, block)) is not None:
+        near = about(model, shift)
+        parts = block.shifted_parts(shift, backend.memory_limit)
+        return stack(project(near, part, backend, whiten).astype(dtype) for part in parts)
     axes = model.components.T
     if whiten:
         axes = axes * np.divide(1, model.deviations, out=np.zeros(axes.shape[1]), where=~model.null)
     if block.sparse or (len(block) > MANY_ROWS and _is_near_origin(model)):
         if model.scale is not None:
             axes = axes * model.multiplier[:, None]
-        offset = -np.einsum("i,ij->j", model.require_mean(), axes)
-        return _product(block, backend, Centred.plain(block.values, dtype), axes, offset)
-    return _product(block, backend, centred(model, block, dtype), axes, np.zeros(axes.shape[1]))
+        z = Centred.plain(block.values, dtype)
+        if block.sparse:
+            z = z._replace(shift=_far_means(model, dtype))
+        offset = -np.einsum("i,ij->j", mean_beyond(model, z.shift), axes)
+        return _product(block, backend, z, axes, offset)
+    offset = np.zeros(axes.shape[1])
+    if model.mean_remainder is not None:
+        offset = -np.einsum("i,ij->j", model.mean_remainder * model.multiplier, axes)
+    return _product(block, backend, centred(model, block, dtype), axes, offset)
+
+
+def shift_for_copies(model: Model, block: Block) -> np.ndarray | None:
+    """What must be subtracted from copies of the block, because kernels would lose its digits."""
+    mean = model.require_mean()
+    shift = _far_means(model, result_dtype(block.dtype)) if block.sparse else mean
+    needs_copies = block.rounds_before(shift) or (block.sparse and block.lacks_values(shift != 0))
+    return shift if needs_copies else None
+
+
+def _far_means(model: Model, dtype: np.dtype) -> np.ndarray:
+    """And 0 for the columns whose mean can be subtracted after the product."""
+    mean = model.require_mean()
+    far = abs(mean) * model.multiplier > FAR[dtype.name] * model.column_deviations
+    return np.where(far, mean, 0.0)
+
+
+def mean_beyond(model: Model, shift: np.ndarray) -> np.ndarray:
+    beyond = model.require_mean() - shift
+    return beyond if model.mean_remainder is None else beyond + model.mean_remainder
+
+
+def about(model: Model, shift: np.ndarray) -> Model:
+    """The model of rows that have had the shift subtracted."""
+    mean = mean_beyond(model, shift)
+    # What is left of a constant column's mean needs no second shift.
+    left = np.where(shift, abs(mean) * model.multiplier, 0.0)
+    deviations = np.maximum(model.column_deviations, left)
+    return replace(model, mean=mean, mean_remainder=None, column_deviations=deviations)
 
 
 def reconstruct(model: Model, scores: Block, backend: Backend, whiten: bool) -> Array:

@@ -33,6 +33,7 @@ FIELDS = {
         "total_deviation": Field(float),
         "noise_deviation": Field(float),
         "mean": Field(float, "d", optional=True),
+        "mean_remainder": Field(float, "d", optional=True),
         "scale": Field(float, "d", optional=True),
         "column_deviations": Field(float, "d"),
         "n_samples": Field(float, optional=True),
@@ -58,12 +59,16 @@ FIELDS = {
     "moments": {
         "rows": Field(int),
         "weight": Field(float),
+        "observations": Field(float),
         "origin": Field(float, "d"),
+        "origin_low": Field(float, "d"),
         "offset": Field(float, "d"),
         "unit": Field(float, "d"),
         "squares": Field(float, "d"),
         "summed": Field(float, "d"),
         "error": Field(float, "ed"),
+        "rounding": Field(float, "d"),
+        "steps": Field(float, "d"),
         "shifted": Field(bool, "d"),
         "scatter": Field(float, "dd", optional=True),
     },
@@ -112,17 +117,21 @@ def from_record(record: Record) -> Learnt:
         model = Model(**_fields("model", record), report=report)
     if "summary" not in record:
         return Learnt(model)
-    import ml_dtypes  # noqa: F401  (teaches NumPy the name bfloat16)
-
     moments = Moments(**_fields("moments", record))
     fields = _fields("summary", record)
     summary = Summary(
         columns=len(moments.origin),
-        dtype=np.dtype(fields["dtype"]),
+        dtype=stored_dtype(fields["dtype"]),
         center=fields["center"],
         reduced=Reduced(moments, fields["factor"]),
     )
     return Learnt(model, summary)
+
+
+def stored_dtype(name: str) -> np.dtype:
+    import ml_dtypes  # noqa: F401  (teaches NumPy the name bfloat16)
+
+    return np.dtype(name)
 
 
 def _section(title: str, holder: object) -> dict[str, Any]:

@@ -18,14 +18,17 @@ def validate(record: Record) -> None:
     """Raise a ValueError that names the first fault, or a KeyError for what is absent."""
     parameters = record["parameters"]
     Settings(**{name: parameters[name] for name in PARAMETERS})
+    if "summary" in record and "batch_size" not in parameters:
+        raise ValueError("its parameters are incomplete")
     for name in parameters.keys() - PARAMETERS:
         check(name, parameters[name])
     sizes = {"e": 2}
-    if record["names"] is not None:
-        if not _is_text_list(record["names"]):
-            raise ValueError("the feature names are not text")
-        sizes["d"] = len(record["names"])
-    is_incremental = "batch_size" in parameters
+    for names in record["names"], record["headings"]:
+        if names is not None:
+            if not _is_text_list(names):
+                raise ValueError("the feature names are not text")
+            sizes["d"] = len(names)
+    is_incremental = "summary" in record or "moments" in record
     titles = ["moments", "summary"] if is_incremental else []
     if "model" in record or not is_incremental:
         titles += ["model", "report"]

@@ -1,19 +1,19 @@
 """What one pass finds out about the columns: shift, mean, scale and scatter."""
 
 from .columns import Columns
-from .measure import measure, survey
+from .measure import Survey
 from .moments import Moments
 from .reduced import Reduced
-from .rows import CentredRows, stack_factors
+from .rows import CentredRows, Centring, stack_factors
 from .summary import Summary
 
 __all__ = [
     "CentredRows",
+    "Centring",
     "Columns",
     "Moments",
     "Reduced",
     "Summary",
-    "measure",
+    "Survey",
     "stack_factors",
-    "survey",
 ]

@@ -4,9 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..accuracy.rounding import NEGLIGIBLE_SHIFT
+from ..accuracy.storage import is_constant
 from ..backends import Backend
 from ..blocks import Array
 from .moments import Moments
+
+SAFE_EXPONENT = 40  # float32 can square, and float64 square twice, norms within 2 ** 40 of 1
+LARGEST_EXPONENT = 1000
 
 
 class Columns(NamedTuple):
@@ -19,17 +24,20 @@ class Columns(NamedTuple):
     magnitude: float
     squares: np.ndarray  # each column's sum of squares, as the solvers see it
     varying: np.ndarray  # the indices of the columns that are not constant
+    mean_remainder: np.ndarray | None = None  # what float64 cannot hold of the mean, if it matters
 
     @classmethod
     def of(cls, moments: Moments, center: bool, scale: bool, ddof: float) -> "Columns":
-        return cls.of_squares(
-            mean=moments.origin + moments.offset,
-            squares=moments.squares,
-            unit=moments.unit,
-            divisor=moments.weight - ddof,
-            center=center,
-            scale=scale,
-        )
+        mean = moments.mean_beyond(0)
+        squares = moments.squares
+        deviations = np.sqrt(squares / moments.weight) / moments.unit
+        if scale:  # which would make a column's rounding as large as any other's variation
+            squares = np.where(is_constant(deviations, moments.steps, moments.rounding), 0, squares)
+        columns = cls.of_squares(mean, squares, moments.unit, moments.weight - ddof, center, scale)
+        remainder = moments.mean_beyond(mean)
+        if np.count_nonzero(abs(remainder) > NEGLIGIBLE_SHIFT * deviations):
+            return columns._replace(mean_remainder=remainder)
+        return columns
 
     @classmethod
     def of_squares(
@@ -49,8 +57,7 @@ class Columns(NamedTuple):
             deviations = np.where(varies, np.sqrt(squares / divisor) / unit, 1.0)
             multiplier = 1 / deviations
         else:
-            if np.count_nonzero(unit != 1) and varies.any():
-                magnitude = 1 / float(unit[varies].min())  # that of the largest column
+            magnitude = _magnitude(squares, unit)
             multiplier = np.full(len(unit), 1 / magnitude)
         ratio = np.where(varies, multiplier, 0.0) / unit
         return cls(
@@ -87,3 +94,14 @@ class Columns(NamedTuple):
         expanded = backend.xp.zeros((len(self.mean), len(vectors)))
         expanded[backend.xp.asarray(self.varying)] = vectors.T
         return expanded.T
+
+
+def _magnitude(squares: np.ndarray, unit: np.ndarray) -> float:
+    """A power of two near the largest column's norm if that is extreme, and else 1."""
+    varies = squares > 0
+    if not varies.any():
+        return 1.0
+    exponent = (np.log2(squares[varies]) / 2 - np.log2(unit[varies])).max()
+    if abs(exponent) <= SAFE_EXPONENT:
+        return 1.0
+    return 2.0 ** int(np.clip(exponent, -LARGEST_EXPONENT, LARGEST_EXPONENT))

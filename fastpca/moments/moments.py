@@ -11,25 +11,37 @@ from .shift import units
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Moments:
-    """The mean is origin + offset: one float64 would round away a small spread about it.
+    """The mean is origin + origin_low + offset: one float64 would round away a small spread.
 
     Sums of products are of each value times its column's unit, which keeps them within range.
     """
 
     rows: int
     weight: float
+    observations: float  # see `Block.observations`
     origin: np.ndarray
+    origin_low: np.ndarray  # the last digits of an origin that float64 cannot hold, or 0
     offset: np.ndarray
     unit: np.ndarray
     squares: np.ndarray  # about the mean
     summed: np.ndarray  # the squares as they were accumulated, about each block's shift
     error: np.ndarray  # see `accuracy.rounding.diagonal_errors`
+    rounding: np.ndarray  # the standard deviation that storage may have added, in the data's units
+    steps: np.ndarray  # a distance between two values, where the squares may not show it
     shifted: np.ndarray  # columns that may be shifted: all, unless they have implicit zeros
     scatter: Array | None
 
+    def mean_beyond(self, shift: np.ndarray | float) -> np.ndarray:
+        return ((self.origin - shift) + self.origin_low) + self.offset
+
+    def offset_squares(self) -> np.ndarray:
+        """What the offset adds to the squares about the origin."""
+        return self.weight * ((self.origin_low + self.offset) * self.unit) ** 2
+
     def gap(self, other: "Moments") -> np.ndarray:
         """From this mean to the other."""
-        return (other.origin - self.origin) + (other.offset - self.offset)
+        origins = (other.origin - self.origin) + (other.origin_low - self.origin_low)
+        return origins + (other.offset - self.offset)
 
     def between(self, other: "Moments") -> np.ndarray:
         """The row whose square is the scatter between the two means."""
@@ -42,11 +54,13 @@ class Moments:
         if not (self.weight and other.weight):
             return replace(self if self.weight else other, rows=rows)
         gap = self.gap(other)
+        weight = self.weight + other.weight
+        # A light part's origin may be far from the mean.
+        heavy, light = (self, other) if self.weight >= other.weight else (other, self)
         unit = units(np.maximum.reduce([abs(gap), self._spread(), other._spread()]))
         first = self.in_units(unit, backend)
         second = other.in_units(unit, backend)
         between = self.between(other) * unit
-        weight = self.weight + other.weight
         scatter = first.scatter
         if scatter is not None and second.scatter is not None:
             scatter += second.scatter
@@ -54,12 +68,19 @@ class Moments:
         return Moments(
             rows=rows,
             weight=weight,
-            origin=self.origin,
-            offset=self.offset + other.weight / weight * gap,
+            observations=self.observations + other.observations,
+            origin=heavy.origin,
+            origin_low=heavy.origin_low,
+            offset=heavy.offset + light.weight / weight * heavy.gap(light),
             unit=unit,
             squares=first.squares + (second.squares + between**2),
             summed=first.summed + (second.summed + between**2),
             error=first.error + second.error,
+            rounding=np.hypot(
+                np.sqrt(self.weight / weight) * self.rounding,
+                np.sqrt(other.weight / weight) * other.rounding,
+            ),
+            steps=np.maximum.reduce([abs(gap), self.steps, other.steps]),
             shifted=self.shifted & other.shifted,
             scatter=scatter,
         )

@@ -1,19 +1,18 @@
 """All that PCA needs of rows that cannot be read again, in the space of a d x d matrix."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
-
-from fastpca_kernels.centred import Centred
 
 from ..accuracy import FLOAT64
 from ..accuracy.rounding import SQUARABLE
 from ..backends import HOST, Backend
 from ..blocks import Block, to_host
 from .cholesky import cholesky_factor, eigenvalues_exceed
-from .measure import measure
+from .measure import Survey
 from .moments import Moments
-from .rows import CentredRows, stack_factors
+from .rows import CentredRows, Centring, stack_factors
 
 TALL = 2  # with more rows than this for each column, a scatter matrix is quicker than QR
 STACKED = 3  # factors are stacked to this many rows for each column before a QR
@@ -33,15 +32,15 @@ class Reduced:
     @classmethod
     def of(cls, block: Block, backend: Backend, center: bool, squared: bool) -> "Reduced":
         n, d = block.shape
-        moments = measure(block, backend, center, FLOAT64, scatter=squared or n > TALL * d)
+        moments = Survey(backend, center, FLOAT64, scatter=squared or n > TALL * d).of_block(block)
         scatter = to_host(moments.scatter)
         if squared:
             return cls(replace(moments, scatter=np.ascontiguousarray(scatter)), factor=None)
         moments = replace(moments, scatter=None)
         if scatter is not None and eigenvalues_exceed(SQUARABLE, scatter, moments.summed):
             return cls(moments, cholesky_factor(scatter) / moments.unit)
-        z = Centred(block.values, moments.origin, moments.unit, block.roots, np.float64)
-        factor = CentredRows(backend, z, moments.offset * moments.unit).factor()
+        centring = Centring.of(moments, moments.origin, moments.unit, backend, FLOAT64)
+        factor = centring.fold(CentredRows.factor, partial(stack_factors, backend), block)
         return cls(moments, to_host(factor) / moments.unit)
 
     def rows(self) -> np.ndarray:

@@ -56,15 +56,15 @@ def guess_shift(block: Block, backend: Backend, center: bool, dtype: type) -> Ce
 
 
 def _spread_out_rows(block: Block) -> np.ndarray:
-    """Of those that have a weight."""
+    """At equal steps through the rows, or through their weight."""
     n, d = block.shape
     count = min(SAMPLE_ROWS, max(FEWEST_ROWS, SAMPLE_CELLS // d))
-    if block.roots is None or block.roots.all():
+    if block.roots is None:
         step = max(1, n // count)
         return block.sample(slice(0, min(n, 2 * count * step), step))
-    weighted = np.flatnonzero(block.roots)
-    step = max(1, len(weighted) // count)
-    return block.sample(weighted[::step].tolist() or [0])
+    weight = np.cumsum(block.roots**2)
+    rows = np.searchsorted(weight, (np.arange(count) + 0.5) / count * weight[-1])
+    return block.sample(np.unique(rows).tolist())
 
 
 def _all_near_zero(lowest: np.ndarray, highest: np.ndarray) -> bool:

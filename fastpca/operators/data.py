@@ -4,17 +4,15 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from operator import iadd
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
-from fastpca_kernels.centred import Centred
-
 from ..accuracy import FLOAT64, Precision
-from ..accuracy.rounding import SMALL_OFFSET, ScatterRounding
+from ..accuracy.rounding import SMALL_OFFSET, ScatterRounding, is_poor_shift
 from ..backends import Backend
-from ..blocks import Array, Block
-from ..moments import CentredRows, Columns, Moments, survey
+from ..blocks import Array
+from ..moments import CentredRows, Centring, Columns, Moments, Survey
 from ..moments.shift import representable
 from ..sources import Source
 from .covariance import Covariance
@@ -45,16 +43,23 @@ class Data(RowOperator):
         self.columns = columns
         self.moments = moments
         self.passes = 1
-        self.rank = min(self.size, moments.rows - 1 if columns.center else moments.rows)
-        shift = np.where(moments.shifted, representable(columns.mean, source.dtype), 0.0)
-        offset = (moments.origin - shift + moments.offset) * columns.multiplier
-        self.centring = _Centring(backend, shift, columns.multiplier, offset, precision)
+        rows = min(moments.rows, round(moments.observations))
+        self.rank = min(self.size, rows - 1 if columns.center else rows)
+        shift = _shift(columns, moments, source.dtype)
+        self.centring = Centring.of(moments, shift, columns.multiplier, backend, precision)
+        offset = self.centring.offset
         # Fused products correct for the offset afterwards, which is accurate while it is small.
         self.fused = moments.weight * (offset @ offset) <= SMALL_OFFSET * columns.total
 
     def fold(self, function: Callable[[CentredRows], T], merge: Callable[[T, T], T]) -> T:
         self.passes += 1
-        return self.source.fold(partial(self.centring.apply, function), merge)
+        return self.source.fold(partial(self.centring.fold, function, merge), merge)
+
+    def on_all_rows(self, function: Callable[[CentredRows], T]) -> T:
+        """A pass over a source that is one block, so that nothing is merged."""
+        self.passes += 1
+        whole = self.centring.whole
+        return self.source.fold(lambda block: function(whole(block)), lambda only, _: only)
 
     def to_columns(self, vectors: Array) -> Array:
         return self.columns.expand(vectors, self.backend)
@@ -80,9 +85,8 @@ class Data(RowOperator):
         self.moments = replace(moments, scatter=None)
         if moments.scatter is None:
             self.passes += 1
-            moments = survey(
-                self.source, self.backend, columns.center, self.precision, scatter=True
-            )
+            survey = Survey(self.backend, columns.center, self.precision, scatter=True)
+            moments = survey.of_source(self.source)
         moments = moments.in_units(columns.multiplier, self.backend)
         assert moments.scatter is not None
         matrix = columns.select_square(moments.scatter, self.backend)
@@ -91,16 +95,11 @@ class Data(RowOperator):
         return Covariance(self.backend, matrix, rounding)
 
 
-class _Centring(NamedTuple):
-    """What turns a block into rows of A. It is small, because Dask sends it to its workers."""
-
-    backend: Backend
-    shift: np.ndarray
-    multiplier: np.ndarray
-    offset: np.ndarray
-    precision: Precision
-
-    def apply(self, function: Callable[[CentredRows], T], block: Block) -> T:
-        dtype = self.precision.dtype_for(block.dtype)
-        z = Centred(block.values, self.shift, scale=self.multiplier, roots=block.roots, dtype=dtype)
-        return function(CentredRows(self.backend, z, self.offset))
+def _shift(columns: Columns, moments: Moments, stored: np.dtype) -> np.ndarray:
+    """The mean, but 0 for columns with implicit zeros, unless they are too far from zero."""
+    shifted = moments.shifted
+    if not shifted.all():
+        with np.errstate(over="ignore"):  # a constant column may be huge
+            mean_squares = moments.weight * (columns.mean * columns.multiplier) ** 2
+        shifted = shifted | is_poor_shift(mean_squares, columns.squares, stored, sparse=True)
+    return np.where(shifted, representable(columns.mean, stored), 0.0)

@@ -16,7 +16,8 @@ class GivenCovariance:
     precision = FLOAT64
     passes = 0
 
-    def __init__(self, backend: Backend, matrix: Array) -> None:
+    def __init__(self, backend: Backend, matrix: Array, is_semidefinite: bool) -> None:
+        self.is_semidefinite = is_semidefinite  # or it has no factor
         self._covariance = Covariance(backend, matrix, rounding=None)
         self.backend = backend
         self.costs = self._covariance.costs
@@ -37,6 +38,9 @@ class GivenCovariance:
     def sum_of_squares(self, vectors: Array) -> float:
         return float((self.times(vectors) * vectors).sum())
 
+    def cross_products(self, left: Array, right: Array) -> Array:
+        return self.times(left) @ right.T
+
     def axes(self, vectors: Array) -> Array:
         return vectors
 
@@ -47,16 +51,22 @@ class GivenCovariance:
 class DeflatedCovariance(GivenCovariance):
     """B C B', for an orthonormal basis B of what is orthogonal to the head.
 
-    B is written out. Its entries are small in columns with large units, so the product's rounding
-    is relative to what is left. Reflecting C itself would cancel those columns' entries.
+    Where C has a factor, that is projected before it is squared, as the rows of data would be.
     """
 
     def __init__(self, parent: GivenCovariance, head: Array) -> None:
         backend = parent.backend
         complement = Complement(backend, head)
         self.basis = complement.to_parent(backend.xp.eye(complement.size))
-        matrix = parent.times(self.basis) @ self.basis.T
-        super().__init__(backend, (matrix + matrix.T) / 2)
+        if parent.is_semidefinite:
+            self._factor = parent.factor() @ self.basis.T
+            matrix = self._factor.T @ self._factor
+        else:
+            matrix = parent.times(self.basis) @ self.basis.T
+        super().__init__(backend, (matrix + matrix.T) / 2, parent.is_semidefinite)
+
+    def factor(self) -> Array:
+        return self._factor
 
     def to_parent(self, vectors: Array) -> Array:
         return vectors @ self.basis

@@ -35,6 +35,9 @@ class Operator(Symmetric, Protocol):
     def sum_of_squares(self, vectors: Array) -> float:
         """Of A @ vectors.T."""
 
+    def cross_products(self, left: Array, right: Array) -> Array:
+        """left @ A'A @ right.T, with no term larger than a row's scores on both make it."""
+
     def deflated(self, head: Array) -> "Deflation":
         """The operator on what is orthogonal to these orthonormal vectors."""
 

@@ -60,6 +60,11 @@ class RowOperator(ABC):
     def sum_of_squares(self, vectors: Array) -> float:
         return float(self._sum_over_slabs(vectors, lambda _, scores: (scores * scores).sum()))
 
+    def cross_products(self, left: Array, right: Array) -> Array:
+        both = self.backend.xp.concatenate([left, right])
+        count = len(left)
+        return self._sum_over_slabs(both, lambda _, scores: scores[:count] @ scores[count:].T)
+
     def deflated(self, head: Array) -> "Deflated":
         return Deflated(self, head)
 

@@ -36,11 +36,10 @@ class Transposed(RowOperator):
         return self.data.passes
 
     def fold(self, function: Callable[[CentredRows], T], merge: Callable[[T, T], T]) -> T:
-        return self.data.fold(lambda rows: function(rows.T), merge)
+        return self._on_all_rows(function)
 
     def _on_all_rows(self, function: Callable[[CentredRows], T]) -> T:
-        """With one block, nothing is merged."""
-        return self.fold(function, lambda only, _: only)
+        return self.data.on_all_rows(lambda rows: function(rows.T))
 
     def _centre(self, vectors: Array) -> Array:
         """In place."""

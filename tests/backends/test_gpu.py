@@ -145,7 +145,7 @@ def test_torch_tensors_on_their_own_stream(hardware, dtype):
         x, pca = x * 2, PCA(5)
         scores = pca.fit_transform(x)
         assert scores.device == x.device
-        stored = x.detach().double().cpu().numpy()
+        stored = x.detach().to(torch.promote_types(x.dtype, torch.float32)).cpu().numpy()
         assert_contract(pca, stored)
         assert_scores(pca, stored, scores.cpu().numpy())
 

@@ -233,5 +233,5 @@ def test_cpu_tensors(dtype):
     torch = pytest.importorskip("torch")
     x, pca = torch.tensor(X).to(getattr(torch, dtype)).requires_grad_(), PCA(2)
     scores, stored = pca.fit_transform(x), x.detach().double().numpy()
-    assert_contract(pca, stored)
+    assert_contract(pca, stored.astype("f4"))
     torch.testing.assert_close(scores, torch.tensor(PCA(2).fit_transform(stored)).float())

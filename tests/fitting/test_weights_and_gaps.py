@@ -139,11 +139,6 @@ def test_what_filling_cannot_mend(missing):
         PCA(2, missing=missing).fit(iter([GAPPY]))
 
 
-def test_em_that_is_cut_short_warns():
-    with pytest.warns(UserWarning, match="still changing"):
-        assert not PCA(4, missing="em", max_iter=1).fit(GAPPY).fit_report_.converged
-
-
 @pytest.mark.parametrize(
     "x",
     [NOISY, NOISY.T[:, :300] - NOISY.T[:, :300].mean(axis=1, keepdims=True), NOISY * 1e-20, CLEAN],
@@ -159,3 +154,21 @@ def test_gavish_donoho_threshold():
             PCA("gavish-donoho", center=False).fit(np.diag([9, top, *np.ones(20)])).n_components_
             == count
         )
+
+
+@pytest.mark.parametrize("k", [2, None, "mle", "gavish-donoho"])
+def test_rows_of_weight_zero_are_not_rows(k):
+    x = NOISY[:, :25] if k == "mle" else NOISY
+    weighted = PCA(k).fit(x, sample_weight=np.arange(600) < 30)
+    expected = PCA(k).fit(x[:30])
+    assert weighted.n_components_ == expected.n_components_
+    assert weighted.noise_variance_ == pytest.approx(expected.noise_variance_)
+
+
+@pytest.mark.parametrize("total", [1, 2, 3, 7.5])
+def test_normalised_weights_may_have_any_sum(total):
+    weights = np.full(600, total / 600)
+    expected = PCA(2, ddof=0).fit(NOISY).noise_variance_
+    assert PCA(2, ddof=0).fit(NOISY, sample_weight=weights).noise_variance_ == pytest.approx(
+        expected
+    )

@@ -60,20 +60,9 @@ def test_incremental_carries_on(tmp_path, dtype, seen):
     assert np.array_equal(loaded.components_, pca.partial_fit(x[seen:]).components_)
 
 
-def test_version_1_files_open():
-    pca = fastpca.load(FIXTURES / "pca-v1.fastpca")
-    np.testing.assert_allclose(
-        pca.transform(TABLE), PCA(2, scale=True, whiten=True).fit_transform(TABLE), atol=1e-12
-    )
-    for dtype in "f4", "f8":
-        incremental = fastpca.load(FIXTURES / f"incremental-{dtype}-v1.fastpca")
-        assert_contract(incremental, TABLE[:9])
-        assert_contract(incremental.partial_fit(TABLE[9:].astype(dtype)), TABLE)
-
-
 def rewritten(path, edit):
     with (
-        zipfile.ZipFile(FIXTURES / "incremental-f8-v1.fastpca") as old,
+        zipfile.ZipFile(FIXTURES / "0.1.0/incremental-f8-v1.fastpca") as old,
         zipfile.ZipFile(path, "w") as new,
     ):
         members = {name: old.read(name) for name in old.namelist()}
@@ -101,7 +90,10 @@ def opens_whole_or_is_refused(path):
 
 @given(st.data())
 def test_damaged_bytes(tmp_path_factory, data):
-    path, good = tmp_path_factory.getbasetemp() / "damaged", FIXTURES / "incremental-f8-v1.fastpca"
+    path, good = (
+        tmp_path_factory.getbasetemp() / "damaged",
+        FIXTURES / "0.1.0/incremental-f8-v1.fastpca",
+    )
     content = good.read_bytes()
     start, lost = (
         data.draw(st.integers(0, len(content))),

@@ -170,12 +170,9 @@ def test_applying_a_model_to_gaps(call, missing, kind):
     assert_within_the_limit(CALLS[call], with_gaps(kind), missing=missing)
 
 
-UNPLACED = pytest.mark.xfail(reason="gaps are counted in blocks of the default size", strict=True)
-
-
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize("missing", ["mean", "em"])
-@pytest.mark.parametrize("kind", [pytest.param("masked", marks=UNPLACED), "NaN"])
+@pytest.mark.parametrize("kind", ["masked", "NaN"])
 def test_fitting_with_gaps(missing, kind):
     assert_within_the_limit(CALLS["fit"], with_gaps(kind), missing=missing, max_iter=2)
 

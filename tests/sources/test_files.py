@@ -88,8 +88,8 @@ def test_every_solver_on_shards(tmp_path, solver):
         np.save(tmp_path / f"part-{index}.npy", part.astype("f8") if index == 3 else part)
     pca = PCA(3, svd_solver=solver)
     scores = pca.fit_transform(open_data(tmp_path / "part-*.npy"))
-    assert_contract(pca, X[::10])
-    assert_scores(pca, X[::10], scores)
+    assert_contract(pca, X[::10].astype("f8"))
+    assert_scores(pca, X[::10].astype("f8"), scores)
 
 
 @pytest.mark.parametrize("limit, solver", [(None, "gram_eigh"), ("9MB", "lanczos")])

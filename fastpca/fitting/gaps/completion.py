@@ -13,6 +13,7 @@ import numpy as np
 
 from ...accuracy import Spectrum
 from ...accuracy.gaps import NULL_NOISE, em_tolerance
+from ...accuracy.storage import StorageRounding
 from ...backends import HOST, Backend
 from ...blocks import Block, DenseBlock
 from ...model import FitReport, Model
@@ -52,8 +53,18 @@ class Estimate(NamedTuple):
     backend: str
     rounds: int
     notes: list[str]
+    leaves_only_noise: bool  # whether a further factor was tried, and did not stand out
 
     def model(self, settings: Settings) -> Model:
+        model = self._model(settings)
+        signal = max(1, self.settled.factors.loadings.shape[1])
+        is_rule = isinstance(settings.n_components, str)
+        if is_rule and self.leaves_only_noise and len(model.components) > signal:
+            # The rules know nothing of the error that gaps add to the residuals' variances.
+            return self._model(replace(settings, n_components=signal))
+        return model
+
+    def _model(self, settings: Settings) -> Model:
         assert self.source.rows is not None and self.start.n_samples is not None
         factors = self.settled.factors
         weight = self.start.n_samples
@@ -90,8 +101,11 @@ class Estimate(NamedTuple):
             dtype=self.start.components.dtype,
             rows=self.source.rows,
             weight=weight,
+            observations=self.known.observations,
             divisor=weight - settings.ddof,
-            rounding=np.full(len(columns.varying), null_share * columns.total),
+            rounding=StorageRounding(
+                np.full(len(columns.varying), null_share * columns.total), rows=np.inf
+            ),
         )
         solver = (report or self.start.report).solver
         model = assemble(

@@ -38,14 +38,14 @@ def settle(
     while True:
         stepped, squares = _round(source, backend, factors, known)
         rounds += 1
-        deviations = _deviations(factors, known)
-        change = _change(factors, stepped, deviations, known)
+        change = _change(factors, stepped, known)
         if change <= tol or rounds >= max_rounds:
             return Settled(factors, squares, rounds, change)
         velocity = stepped.loadings - previous.loadings
         pull = stepped.loadings - factors.loadings
+        sizes = (factors.loadings**2).sum(axis=0) + _least_variance(factors, known)
         is_slow = streak > 0 or change > SLOW * previous_change
-        streak = streak + 1 if is_slow and np.sum(pull * velocity / deviations**2) > 0 else 0
+        streak = streak + 1 if is_slow and np.sum(pull * velocity / sizes) > 0 else 0
         momentum = streak / (streak + 3)
         factors = stepped._replace(
             loadings=stepped.loadings + momentum * velocity,
@@ -63,16 +63,24 @@ def _round(
     return maximisation(factors, expected, squares, known), squares
 
 
-def _deviations(factors: Factors, known: Known) -> np.ndarray:
-    """Along each factor, and no less than can be told from none."""
-    signal = (factors.loadings**2).sum(axis=0)
-    return np.sqrt(signal + factors.noise + NULL_NOISE * known.least_noise)
+def _least_variance(factors: Factors, known: Known) -> float:
+    """That of the noise, or what can just be told from none."""
+    return factors.noise + NULL_NOISE * known.least_noise
 
 
-def _change(old: Factors, new: Factors, deviations: np.ndarray, known: Known) -> float:
-    """The largest relative change in a factor's loadings, the mean, the scales or the noise."""
-    loadings = np.linalg.norm(new.loadings - old.loadings, axis=0) / deviations
+def _change(old: Factors, new: Factors, known: Known) -> float:
+    """The largest relative change in the covariance along an axis, the mean, a scale or the noise.
+
+    The loadings themselves may go on turning within their span, which changes nothing.
+    """
+    axes, singular, turn = np.linalg.svd(old.loadings, full_matrices=False)
+    variances = singular**2 + _least_variance(old, known)
+    step = (new.loadings - old.loadings) @ turn.T
+    within = axes.T @ step
+    outside = np.linalg.norm(step - axes @ within, axis=0) / np.sqrt(variances)
+    within *= singular
+    within = abs(within + within.T) / 2 / np.sqrt(np.outer(variances, variances))
     mean = np.linalg.norm((new.mean - old.mean) / old.scale)
     scale = abs(new.scale / old.scale - 1).max()
-    noise = abs(new.noise - old.noise) / (old.noise + NULL_NOISE * known.least_noise)
-    return float(max(loadings.max(initial=0), mean, scale, noise))
+    noise = abs(new.noise - old.noise) / _least_variance(old, known)
+    return float(max(outside.max(initial=0), within.max(initial=0), mean, scale, noise))

@@ -64,6 +64,7 @@ def _estimate(
     max_rounds = settings.max_iter or MAX_ROUNDS
     factors = _starting_factors(start, min(most, max(FIRST_TRIAL, least + 1)), known)
     rounds = 0
+    leaves_only_noise = False
     while (count := factors.loadings.shape[1]) > least:
         _require_memory(backend, source.columns, count)
         trial = settle(source, backend, factors, known, TRIAL_TOL, min(TRIAL_ROUNDS, max_rounds))
@@ -73,6 +74,7 @@ def _estimate(
         if real < count:
             factors = _with_fewer(factors, real, known)
             most = real
+            leaves_only_noise = True
         elif count < most:
             factors = _with_more(factors, start.components[count : min(2 * count, most)])
         else:
@@ -88,6 +90,7 @@ def _estimate(
         backend=backend.name,
         rounds=rounds,
         notes=[],
+        leaves_only_noise=leaves_only_noise,
     )
 
 

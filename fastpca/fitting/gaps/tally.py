@@ -60,7 +60,11 @@ def tally(source: Source, settings: Settings) -> Tally:
             f"missing={settings.missing!r} reads the data more than once. Pass a function that "
             "returns the iterator."
         )
-    return source.fold(partial(_of_block, cells=filled_cells(settings.memory_bytes)), Tally.merged)
+    of_block = partial(_of_block, cells=filled_cells(settings.memory_bytes))
+    placed = source if source.device else source.placed(settings.open("numpy"))
+    counted = placed.fold(of_block, Tally.merged)
+    source.rows = placed.rows
+    return counted
 
 
 def mean_filled(source: Source, counted: Tally, settings: Settings) -> Source:
