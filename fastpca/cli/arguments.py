@@ -1,6 +1,5 @@
 """The commands and their flags."""
 
-import re
 from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction
 from contextlib import suppress
 from functools import partial
@@ -8,10 +7,9 @@ from pathlib import Path
 from typing import get_args
 
 from .._utils.choices import BackendName, CountRule, SolverName
+from .._utils.sizes import parse_bytes
 
 FORMATS = ".csv, .tsv, .xlsx, .parquet or .npy"
-SIZE = r"(?P<number>\d+\.?\d*) *(?:(?P<prefix>[KMGT])(?P<binary>I?))?B?"
-POWERS = {None: 0, "K": 1, "M": 2, "G": 3, "T": 4}
 
 
 def make_parser() -> ArgumentParser:
@@ -136,11 +134,10 @@ def _count(text: str) -> int | float | str:
 
 def _size(text: str) -> int:
     """In bytes, which reading and writing are held to as well as the fit."""
-    size = re.fullmatch(SIZE, text.strip().upper())
+    size = parse_bytes(text)
     if size is None:
         raise ArgumentTypeError(f"{text!r} is not a size, such as 2GB or 512MiB")
-    base = 1024 if size["binary"] else 1000
-    return int(float(size["number"]) * base ** POWERS[size["prefix"]])
+    return size
 
 
 def _rows(text: str) -> list[int]:

@@ -1,7 +1,6 @@
 """The values that each parameter accepts."""
 
 import math
-import re
 from collections.abc import Callable
 from numbers import Integral, Real
 from typing import Any, NamedTuple, get_args
@@ -9,9 +8,7 @@ from typing import Any, NamedTuple, get_args
 import numpy as np
 
 from .._utils.choices import BackendName, CountRule, Missing, Normalizer, SolverName
-
-SIZE = re.compile(r"(?P<number>\d+\.?\d*) *(?:(?P<prefix>[KMGT])(?P<binary>I?))?B?")
-POWERS = {None: 0, "K": 1, "M": 2, "G": 3, "T": 4}
+from .._utils.sizes import parse_bytes
 
 
 class InvalidParameterError(ValueError, TypeError):
@@ -25,20 +22,18 @@ class Kind(NamedTuple):
     accepts: Callable[[Any], bool]
 
 
-def parse_bytes(value: Any) -> int | None:
-    """Bytes from a number or from text such as '2GB' or '512 MiB'. None if it is neither."""
-    if isinstance(value, str) and (size := SIZE.fullmatch(value.strip().upper())):
-        base = 1024 if size["binary"] else 1000
-        value = float(size["number"]) * base ** POWERS[size["prefix"]]
-    return int(value) if _is_amount(value) and value >= 1 else None
-
-
 def _is_amount(value: Any) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool) and 0 <= float(value) < math.inf
 
 
 def _is_count(value: Any) -> bool:
     return isinstance(value, Integral) and _is_amount(value)
+
+
+def _is_size(value: Any) -> bool:
+    if isinstance(value, str):
+        return parse_bytes(value) is not None
+    return _is_amount(value) and value >= 1
 
 
 def _one_of(*words: str) -> Kind:
@@ -54,7 +49,7 @@ COUNT = Kind("an integer from 0 up", _is_count)
 POSITIVE = Kind("a positive integer", lambda value: _is_count(value) and value > 0)
 AMOUNT = Kind("a number from 0 up", _is_amount)
 FRACTION = Kind("a fraction between 0 and 1", lambda value: _is_amount(value) and 0 < value < 1)
-BYTES = Kind("a number of bytes, text such as '2GB'", lambda value: bool(parse_bytes(value)))
+BYTES = Kind("a number of bytes, text such as '2GB'", _is_size)
 GENERATOR = Kind(
     "a RandomState, a Generator",
     lambda value: isinstance(value, np.random.RandomState | np.random.Generator),

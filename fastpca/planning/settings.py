@@ -7,9 +7,10 @@ from typing import TypeAlias
 import numpy as np
 
 from .._utils.choices import Auto, BackendName, CountRule, Missing, Normalizer, SolverName
+from .._utils.sizes import parse_bytes
 from ..backends import Backend, get_backend
 from ..backends.host import host_threads
-from .parameters import check, parse_bytes
+from .parameters import check
 
 Seed: TypeAlias = int | np.random.RandomState | np.random.Generator | None
 
@@ -56,7 +57,9 @@ class Settings:
 
     @property
     def memory_bytes(self) -> int | None:
-        return None if self.memory_limit is None else parse_bytes(self.memory_limit)
+        if isinstance(self.memory_limit, str):
+            return parse_bytes(self.memory_limit)
+        return None if self.memory_limit is None else int(self.memory_limit)
 
     def most_components(self, rows: int | None, columns: int) -> int:
         """How many components to solve for, before a fraction or a rule keeps fewer."""
