@@ -1,5 +1,6 @@
 """From what a user or a library hands over to a block, without a copy where that is possible."""
 
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -72,7 +73,9 @@ def has_no_rows(data: Any) -> bool:
     """Whether a batch of any kind is empty. It then need not have columns, or a dtype."""
     if isinstance(data, list | tuple):
         return not data
-    return tuple(getattr(data, "shape", ()))[:1] == (0,)
+    shape = tuple(getattr(data, "shape", ()))
+    is_counted = bool(shape) and isinstance(shape[0], Integral)  # a Dask frame's count is lazy
+    return is_counted and shape[0] == 0
 
 
 def check_form(x: Any, label: str, allow_no_rows: bool = False) -> None:

@@ -11,6 +11,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.metadata_routing import UNUSED
 
 from .._utils.choices import Auto, BackendName, CountRule, Missing, Normalizer, SolverName
+from ..blocks import has_no_rows
 from ..fitting import fit_and_summarise, fit_summary, one_pass
 from ..model import Model
 from ..model.record import Learnt
@@ -120,7 +121,7 @@ class IncrementalPCA(PCA):
         check_input: bool = True,
         sample_weight: ArrayLike | None = None,
     ) -> Self:
-        """Add one or more rows. A batch that raises adds nothing.
+        """Add any number of rows. A batch that is empty, or that raises, adds nothing.
 
         Parameters
         ----------
@@ -140,6 +141,8 @@ class IncrementalPCA(PCA):
         3
         """
         settings = self._settings()
+        if _is_empty(X, sample_weight):
+            return self
         source = weighted(as_source(X), sample_weight)
         if settings.missing != "raise":
             raise ValueError(
@@ -273,3 +276,10 @@ class IncrementalPCA(PCA):
         super()._restore(learnt)
         if learnt.summary is not None:
             self._hold(learnt.summary)
+
+
+def _is_empty(X: Matrix, sample_weight: ArrayLike | None) -> bool:
+    """Whether a batch has no rows, and no weights that say it should have some."""
+    if not has_no_rows(X):
+        return False
+    return sample_weight is None or np.isscalar(sample_weight) or has_no_rows(sample_weight)

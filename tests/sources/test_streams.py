@@ -181,6 +181,24 @@ def test_empty_batches_add_no_rows(empty):
     pca = PCA(3).fit(iter(parts))
     assert_contract(pca, X)
     assert_scores(pca, X, pca.fit_transform(lambda: parts))
+    incremental = IncrementalPCA(3).partial_fit(empty, sample_weight=[])
+    with pytest.raises(NotFittedError):
+        incremental.transform(X)
+    for part in parts:
+        incremental.partial_fit(part)
+    assert incremental.n_samples_seen_ == len(X)
+    assert_contract(incremental, X)
+
+
+def test_an_empty_batch_has_no_weights():
+    with pytest.raises(ValueError, match="0 sample"):
+        IncrementalPCA().partial_fit(X[:0], sample_weight=[1, 2])
+
+
+def test_partial_fit_of_a_frame_whose_length_is_lazy():
+    dask_frame = pytest.importorskip("dask.dataframe")
+    frame = dask_frame.from_pandas(pd.DataFrame(X), npartitions=2)
+    assert_contract(IncrementalPCA(3).partial_fit(frame), X)
 
 
 def test_names_are_checked_after_a_first_batch_without_any():
