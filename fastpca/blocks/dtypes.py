@@ -1,5 +1,7 @@
 """What follows from the type that values are stored in."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 FLOAT32 = np.dtype(np.float32)
@@ -20,6 +22,11 @@ def epsilon(stored: np.dtype) -> float:
     if stored.kind == "V":
         return BFLOAT16_EPSILON
     return float(np.finfo(FLOAT64 if stored.kind in "iub" else stored).eps)
+
+
+def coarsest(dtypes: Iterable[np.dtype]) -> np.dtype:
+    """The one that rounds most. Any float rounds more than an integer."""
+    return max(dtypes, key=lambda dtype: 0.0 if dtype.kind in "iub" else epsilon(dtype))
 
 
 def is_long_integer(dtype: np.dtype) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 from .arrays import Array, is_sparse, namespace, on_device, to_host
 from .block import Block
 from .dense import DenseBlock
+from .dtypes import coarsest
 from .sparse import SparseBlock
 
 
@@ -63,7 +64,7 @@ def joined(blocks: Sequence[Block]) -> Block:
         "values": values,
         "roots": roots,
         "masked": any(block.masked for block in blocks),
-        "storage": first.storage if all(stored_alike(first, block) for block in blocks) else None,
+        "storage": _coarsest_storage(blocks),
     }
     return SparseBlock(**fields) if is_sparse(values) else DenseBlock(**fields)
 
@@ -71,6 +72,17 @@ def joined(blocks: Sequence[Block]) -> Block:
 def stored_alike(first: Block, second: Block) -> bool:
     """Whether their values were rounded to the same dtypes."""
     return first.dtype == second.dtype and first.storage == second.storage
+
+
+def _coarsest_storage(blocks: Sequence[Block]) -> Sequence[np.dtype] | None:
+    """For each column, the dtype that rounded it most in any of the blocks."""
+    first = blocks[0]
+    if all(stored_alike(first, block) for block in blocks):
+        return first.storage
+    distinct = dict.fromkeys(
+        tuple(block.storage or [block.dtype] * block.shape[1]) for block in blocks
+    )
+    return [coarsest(dtypes) for dtypes in zip(*distinct, strict=True)]
 
 
 def _roots(block: Block) -> np.ndarray:
