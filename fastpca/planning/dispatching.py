@@ -120,7 +120,8 @@ def _has_cupy() -> bool:
 
 def _gpu_may_pay(source: Source, settings: Settings) -> bool:
     """Whether host data is done sooner on a GPU, its transfer included."""
-    if not (source.resident and source.rows and _has_cupy()):
+    is_in_memory = source.resident or source.converted
+    if not (is_in_memory and source.rows and _has_cupy()):
         return False
     on_cpu = _cpu_seconds(source, settings)
     if on_cpu < GPU_WORTHWHILE:

@@ -44,6 +44,7 @@ class Source(ABC):
     device: Any = None  # the GPU that holds it
     one_pass: bool = False
     resident: bool = False  # whether all of it is in memory
+    converted: bool = False  # whether it is in memory in a form that is converted as it is read
     distributed: bool = False  # whether other threads or machines compute on its blocks
     names: Sequence[Hashable] | None = None
     paths: Sequence[Path] = ()  # the files it reads

@@ -9,14 +9,18 @@ from ..blocks import Block, Restore, Unconverted, as_block, as_block_unless_larg
 from .base import Source
 from .memory import InMemory
 from .reachable import read_through
-from .stream import BLOCKS_HELD, Stream
+from .stream import BLOCKS_HELD, ENOUGH_ROWS, Stream
 
 NUMBERS_RATE = 5e8  # cells that one core converts in a second
 OBJECTS_RATE = 2e7
 OBJECT_BYTES = 48  # for each cell: a Python float, two pointers to it, and the result
+# Blocks this small reuse the last one's memory, and are still in cache when kernels read them.
+CACHED_BYTES = 16 << 20
 
 
 class Converted(Stream):
+    converted = True
+
     def __init__(
         self, matrix: Unconverted, restore: Restore = to_host, label: str = "X", start: int = 0
     ) -> None:
@@ -33,7 +37,7 @@ class Converted(Stream):
 
     def blocks(self) -> Iterator[Block]:
         start = self.start
-        for batch in self.matrix.batches(self.block_rows(self._converting_bytes)):
+        for batch in self.matrix.batches(self._batch_rows()):
             block = as_block(batch, self.label, start)
             start += len(block)
             yield block
@@ -57,6 +61,12 @@ class Converted(Stream):
     def _converting_bytes(self) -> float:
         """Held for each row while it is converted."""
         return self.columns * OBJECT_BYTES if self.matrix.has_objects else self.row_bytes
+
+    def _batch_rows(self) -> int:
+        rows = self.block_rows(self._converting_bytes)
+        if self.density is not None or self.matrix.has_objects:
+            return rows
+        return min(rows, max(ENOUGH_ROWS, int(CACHED_BYTES / self.row_bytes)))
 
     def _is_converted_once(self, backend: Backend) -> bool:
         """If it is one block; or if it is sparse and may be, since each block may cost a scan."""

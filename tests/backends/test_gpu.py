@@ -136,6 +136,15 @@ def test_auto_weighs_the_transfer(monkeypatch):
     )
 
 
+@pytest.mark.parametrize("weight", [None, 1])
+def test_auto_takes_data_that_is_converted_in_blocks(monkeypatch, weight):
+    monkeypatch.setattr(dispatching, "GPU_WORTHWHILE", 0)
+    x = np.tile(decaying(3000, 700), (12, 1))
+    pca = PCA(2, n_threads=1).fit(x.astype(x.dtype.newbyteorder()), sample_weight=weight)
+    assert pca.fit_report_.backend == "cupy"
+    assert_contract(pca, x)
+
+
 @pytest.mark.parametrize("dtype", ["float16", "bfloat16", "float32", "float64"])
 def test_torch_tensors_on_their_own_stream(hardware, dtype):
     torch = pytest.importorskip("torch")
