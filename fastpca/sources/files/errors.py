@@ -6,14 +6,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from ..errors import Unreadable
+
 # How HDF5, Zarr and numcodecs say that they lack the code to decompress a sound file.
 NO_DECOMPRESSOR = re.compile(
     "is not registered|find plugin|open directory|codec not available|unknown codec", re.IGNORECASE
 )
-
-
-class Unreadable(ValueError):
-    """A file is not what it should be. The message names it."""
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from typing import IO
 
 import numpy as np
 
-from .errors import Unreadable
+from ..errors import Unreadable
 from .raw import RawArray
 from .stored import Stored
 

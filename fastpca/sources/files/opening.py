@@ -10,11 +10,11 @@ from typing import Any, Literal, TypeAlias, get_args
 import numpy as np
 
 from ..._utils.extras import require
+from ..changes import Snapshot
 from ..tables.errors import naming
 from ..tables.options import Options
 from ..tables.part import Part
 from ..tables.paths import HIDDEN, PARQUET_SUFFIXES, is_parquet_file, natural_order
-from .changes import Snapshot
 from .dataset import Dataset, MissingRows
 from .errors import reading
 from .matrix import ArrayFile

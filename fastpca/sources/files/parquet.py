@@ -4,13 +4,13 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from ..tables.errors import FileError
+from ..changes import Snapshot
+from ..errors import Unreadable
 from ..tables.options import Options, among, listing
 from ..tables.parquet import Parquet, cell_type
 from ..tables.parquet_files import ParquetFiles
 from ..tables.part import Part
 from ..tables.table import Table
-from .changes import Snapshot
 from .vector_types import value_dtype
 from .vectors import Vectors, measure_vectors
 
@@ -28,7 +28,7 @@ def open_parquet(path: Path, key: str | None, options: Options) -> Part:
         return Table(path, Parquet(parquet, options), Snapshot(parquet.files, str(path)))
     if key not in vectors:
         held = _shapes(parquet, vectors) or "none, so it is a table and takes no key"
-        raise FileError(f"{path} has no column of vectors {key!r}. It holds {held}.")
+        raise Unreadable(f"{path} has no column of vectors {key!r}. It holds {held}.")
     return Vectors(parquet, vectors[key], options)
 
 
@@ -45,7 +45,7 @@ def _likely_key(parquet: ParquetFiles, vectors: dict[str, int], options: Options
     excluded = _excluded_names(options)
     candidates = {name: at for name, at in vectors.items() if not among([name], excluded)}
     if len(candidates) > 1:
-        raise FileError(f"{parquet.path} needs a key. It holds {_shapes(parquet, candidates)}.")
+        raise Unreadable(f"{parquet.path} needs a key. It holds {_shapes(parquet, candidates)}.")
     if not candidates:
         return None
     ((key, position),) = candidates.items()
@@ -56,7 +56,7 @@ def _likely_key(parquet: ParquetFiles, vectors: dict[str, int], options: Options
 def _require_no_vectors(path: Path, chosen: list[str]) -> None:
     if chosen:
         name = chosen[0]
-        raise FileError(f"{path} has vectors in {name!r}. Analyse them with --key {name!r} alone.")
+        raise Unreadable(f"{path} has vectors in {name!r}. Analyse them with --key {name!r} alone.")
 
 
 def _excluded_names(options: Options) -> list[str]:
@@ -77,7 +77,7 @@ def _require_longer_than_table(parquet: ParquetFiles, position: int, excluded: l
     width, _ = measure_vectors(parquet, position)
     if len(numeric) >= width:
         key = parquet.fields[position].name
-        raise FileError(
+        raise Unreadable(
             f"{parquet.path} has vectors of {width} values in {key!r}, and also numbers in "
             f"{listing(numeric)}. Analyse the vectors with --key {key!r}, or the other columns "
             f"with --exclude {key!r}."

@@ -11,7 +11,8 @@ from typing import IO, Any
 
 import numpy as np
 
-from .errors import Unreadable, choose
+from ..errors import Unreadable
+from .errors import choose
 from .npy import require_complete
 from .raw import RawArray
 from .stored import Stored

@@ -14,9 +14,10 @@ from ..._utils.spans import spans
 from ...backends import Backend
 from ...blocks import Block, as_block, check_form, readable_dtype
 from ..base import Source
+from ..changes import Snapshot, changed
+from ..errors import Unreadable
 from ..stream import BLOCKS_HELD, Stream, read_ahead
-from .changes import Snapshot, changed
-from .errors import Unreadable, reading
+from .errors import reading
 
 DISK = 1e9  # bytes a second. The planner cannot know what is cached, or compressed.
 

@@ -7,9 +7,10 @@ from typing import Any
 
 from ..._utils.extras import require
 from ...blocks.sparse_batches import COMPRESSED
+from ..errors import Unreadable
 from ..overlap import file_of
 from . import anndata
-from .errors import Unreadable, choose, reading
+from .errors import choose, reading
 from .packed import unpacked
 from .stored import Stored
 

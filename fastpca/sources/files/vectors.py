@@ -7,16 +7,17 @@ import numpy as np
 import pyarrow as pa
 
 from ...blocks import as_block
+from ..changes import Snapshot
+from ..errors import Unreadable
 from ..stream import read_ahead
 from ..tables import reasons
 from ..tables.batch import Batch
-from ..tables.errors import FileError, naming
+from ..tables.errors import naming
 from ..tables.layout import column_names
 from ..tables.options import Options, among, find
 from ..tables.parquet import cell_type, converter
 from ..tables.parquet_files import ParquetFiles
 from . import vector_types
-from .changes import Snapshot
 from .matrix import MATRIX_OPTIONS, Matrix, refuse_options
 
 SAMPLE_ROWS = 32  # that show how long the vectors are, how sparse, and which column names the rows
@@ -45,7 +46,7 @@ class Vectors(Matrix):
         self.names = None
         self._width, self.density = measure_vectors(parquet, position)
         if not self._width:
-            raise FileError(f"{self.path} has no values in {headings[position]!r}.")
+            raise Unreadable(f"{self.path} has no values in {headings[position]!r}.")
         self.columns = self._width
         self.dtype = np.dtype(vector_types.value_dtype(parquet.fields[position].type))
         self._is_sparse = self.density is not None
@@ -126,7 +127,7 @@ class Vectors(Matrix):
         odd = np.flatnonzero((lengths != self._width) & (lengths >= 0))
         if len(odd):
             name = self._parquet.fields[self._position].name
-            raise FileError(
+            raise Unreadable(
                 f"{self.path} has {lengths[odd[0]]} values at row {start + odd[0]}, counting from "
                 f"0, but {self._width} in the first vector of {name!r}. If these lists are not the "
                 f"data, set them aside with --exclude {name!r}."

@@ -5,9 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-
-class FileError(ValueError):
-    """Its message names the file already."""
+from ..errors import Unreadable
 
 
 class NoRows(ValueError):
@@ -19,11 +17,11 @@ def naming(path: Path) -> Iterator[None]:
     """Put the path before the message of any error that is about the file's content."""
     try:
         yield
-    except FileError:
+    except Unreadable:
         raise
     except NoRows as error:
         raise NoRows(f"{path}: {error}") from None
     except (ValueError, OSError, EOFError, NotImplementedError, zlib.error) as error:
         if isinstance(error, OSError) and error.filename:
             raise
-        raise FileError(f"{path}: {error}") from None
+        raise Unreadable(f"{path}: {error}") from None

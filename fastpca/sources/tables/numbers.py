@@ -46,6 +46,13 @@ def matching(cells: pa.Array, pattern: str) -> np.ndarray:
     return flags(pc.match_substring_regex(cells, pattern))
 
 
+def _as_integers(cells: pa.Array) -> np.ndarray | None:
+    for kind in (pa.int64(), pa.uint64()):
+        with suppress(pa.ArrowInvalid):
+            return np.asarray(cells.cast(kind))
+    return None
+
+
 @dataclass(frozen=True)
 class Notation:
     """How a file writes its numbers."""
@@ -87,6 +94,16 @@ class Notation:
         for code in self._missing_codes:
             values = np.where(values == code, np.nan, values)
         return values, is_text
+
+    def integers(self, cells: pa.Array) -> np.ndarray | None:
+        """The exact values of cells that are all numbers. None unless all are 64-bit integers."""
+        if pa.types.is_floating(cells.type):
+            return None
+        values = _as_integers(cells)
+        if values is not None:
+            return values
+        ornaments = f"^[+]|{self.thousands}|[{self.decimal}]0*$"
+        return _as_integers(pc.replace_substring_regex(plain(cells), ornaments, ""))
 
     @cached_property
     def _missing_codes(self) -> list[float]:

@@ -10,8 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from ..errors import Unreadable
 from . import reasons
-from .errors import FileError, NoRows
+from .errors import NoRows
 from .paths import Partition, is_parquet_file, parquet_parts
 
 BUFFER_BYTES = 1 << 16  # for each column that is read
@@ -79,7 +80,7 @@ class ParquetFiles:
         try:
             return pa.unify_schemas(schemas, promote_options="permissive")
         except (pa.ArrowInvalid, pa.ArrowTypeError) as error:
-            raise FileError(f"The files in {self.path} have different columns: {error}") from None
+            raise Unreadable(f"The files in {self.path} have different columns: {error}") from None
 
     def _stated_reasons(self) -> dict[int, str]:
         by_name: dict[str, str] = {}
@@ -116,13 +117,15 @@ def _opened(path: Path, buffer_bytes: int = BUFFER_BYTES) -> Iterator[pq.Parquet
         with pq.ParquetFile(path, pre_buffer=False, buffer_size=buffer_bytes) as file:
             yield file
     except pa.ArrowNotImplementedError as error:
-        raise FileError(f"{path} needs what this pyarrow lacks: {error}") from None
+        raise Unreadable(f"{path} needs what this pyarrow lacks: {error}") from None
     except (pa.ArrowInvalid, OSError) as error:
         if isinstance(error, OSError) and error.errno:  # from the system, and not the decoder
             raise
         if path.stat().st_size and not is_parquet_file(path):
-            raise FileError(f"{path} is not a Parquet file, or is an encrypted one.") from None
-        raise FileError(f"{path} cannot be read; it may be truncated or damaged: {error}") from None
+            raise Unreadable(f"{path} is not a Parquet file, or is an encrypted one.") from None
+        raise Unreadable(
+            f"{path} cannot be read; it may be truncated or damaged: {error}"
+        ) from None
 
 
 def _describe(path: Path, partition: Partition) -> _File:

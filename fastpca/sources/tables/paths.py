@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TypeAlias
 from urllib.parse import unquote
 
-from .errors import FileError
+from ..errors import Unreadable
 
 PARQUET_SUFFIXES = (".parquet", ".pq", ".parq")
 PARQUET_MAGIC = b"PAR1"
@@ -32,7 +32,7 @@ def parquet_parts(folder: Path) -> dict[Path, Partition]:
     from pyarrow import dataset, schema
 
     if (folder / "_delta_log").exists() or any(folder.glob("metadata/*.metadata.json")):
-        raise FileError(
+        raise Unreadable(
             f"{folder} is a Delta Lake or Iceberg table, whose folder also holds deleted rows. "
             "List its current files, or export it to Parquet."
         )
@@ -41,7 +41,7 @@ def parquet_parts(folder: Path) -> dict[Path, Partition]:
     files = sorted(map(Path, found.files), key=natural_order)
     parts = [file for file in files if file.suffix in PARQUET_SUFFIXES or is_parquet_file(file)]
     if not parts:
-        raise FileError(
+        raise Unreadable(
             f"{folder} is a folder with no Parquet files. Name its files, as in {folder / '*.csv'}."
         )
     return {file: _partition(file.parent.relative_to(folder)) for file in parts}

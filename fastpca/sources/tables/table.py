@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -10,18 +9,17 @@ import pyarrow.compute as pc
 
 from ..._utils.spans import spans
 from ...blocks import DenseBlock
+from ..changes import Snapshot
 from ..stream import BLOCK_BYTES, read_ahead
 from . import checks
 from .batch import Batch
 from .errors import naming
 from .grid import Cells, Grid
 from .guess import guess_structure
+from .long_integers import LongIntegers
 from .numbers import flags
 from .part import Part
 from .totals import Totals
-
-if TYPE_CHECKING:
-    from ..files.changes import Snapshot
 
 HELD_BYTES = 8 << 20  # a file this small is parsed once, and kept
 HELD_GROWTH = 8  # unless its values take so many times that, because it was compressed
@@ -36,7 +34,7 @@ class Table(Part):
 
     names: list[str]
 
-    def __init__(self, path: Path, grid: Grid, snapshot: "Snapshot") -> None:
+    def __init__(self, path: Path, grid: Grid, snapshot: Snapshot) -> None:
         self.path = path
         self._grid = grid
         self._snapshot = snapshot
@@ -103,6 +101,7 @@ class Table(Part):
         cell_count = min(block_bytes // BATCHES_IN_BLOCK, BATCH_BYTES) // VALUE_BYTES
         wanted = [at for at in self._structure.roles.aside if names[at] in identifiers]
         totals = Totals(self._grid.options.keep_rows)
+        long_integers = LongIntegers(self.names, self._structure.notation)
         unread = self._grid.batches(
             first=self._structure.first_row,
             width=len(names),
@@ -117,6 +116,8 @@ class Table(Part):
                 self._check_other_columns(cells)
                 values = self._values(cells)
                 totals.add(values, cells.numbers, self._row_names(cells))
+                analysed = [cells.columns[at] for at in self._structure.roles.used]
+                values = long_integers.exact(values, analysed)
                 yield Batch(
                     block=self._block(values, start),
                     path=self.path,
@@ -125,10 +126,12 @@ class Table(Part):
                 )
                 start += len(values)
             totals.require_none()
+            long_integers.require_harmless_rounding()
 
     def _block(self, values: np.ndarray, start: int) -> DenseBlock:
+        storage = self._storage if values.dtype == self.dtype else None
         return DenseBlock(
-            values, label=str(self.path), start=start, names=self.names, storage=self._storage
+            values, label=str(self.path), start=start, names=self.names, storage=storage
         )
 
     def _rows_of_data(self, cells: Cells) -> Cells:
