@@ -6,13 +6,14 @@ difference of their means. One limit then serves all rows.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from .. import Model, Rows
-from .outlook import Outlook, column_errors, free_columns
+from .outlook import Outlook, column_errors, column_observed, free_columns
 
 Array: TypeAlias = np.ndarray  # or CuPy's
 
@@ -28,6 +29,15 @@ class Statistics(NamedTuple):
     standard_scores: Array  # each over its component's deviation
     t2: Array
     spe: Array  # as a share of the total variance
+
+
+class Prediction(NamedTuple):
+    """What the cells of some rows show of their scores."""
+
+    scores: Array  # as expected from the cells, in any unit for each component
+    variances: Array  # of those over normal rows with the same gaps, in the same units
+    distances: Array  # the cells' squared Mahalanobis distance, less the part that SPE measures
+    degrees: Array  # of freedom of that: how many scores the cells determine
 
 
 class GapModel:
@@ -60,8 +70,6 @@ class GapModel:
     def noise(self) -> float:
         """The variance of a new row in each dimension that the components leave out."""
         smallest = self.outlook.variances.min(initial=1)
-        if free_columns(self.model) <= 0:  # any less than the smallest gives the same covariance
-            return max(smallest / 2, LEAST_SHARE)
         return max(self.outlook.spe / free_columns(self.model), LEAST_NOISE * smallest, LEAST_SHARE)
 
     @cached_property
@@ -70,8 +78,7 @@ class GapModel:
         varies = self.model.column_deviations > 0
         shares = column_errors(self.model) + FAINT * self.noise
         powers = np.zeros((len(shares), 3))
-        if varies.any():
-            powers[varies] = (shares[varies, None] / shares[varies].mean()) ** np.arange(3)
+        powers[varies] = (shares[varies, None] / shares[varies].mean()) ** np.arange(3)
         return powers
 
     @cached_property
@@ -80,45 +87,84 @@ class GapModel:
         count, _, noise_squares = self.column_powers.sum(axis=0)
         return float(noise_squares / count)
 
+    @cached_property
+    def predictor(self) -> Model:
+        """The model that predicts a row's scores. Its axes are not orthonormal.
+
+        They lack the turn that filling with means gave them, and columns that have more than the
+        mean noise are scaled down to it.
+        """
+        model = self.model
+        axes = model.components.astype(np.float64)
+        errors = column_errors(model)
+        shown = (1 - np.sum(axes**2, axis=0)).clip(FAINT)  # the share of a column's noise in SPE
+        mean_noise = max(errors.sum() / free_columns(model), self.noise)
+        divisors = np.sqrt((errors / shown / mean_noise).clip(1))
+        if model.describes_filled_rows:
+            stretched = axes / column_observed(model)
+            axes = stretched / np.sum(stretched * axes, axis=1, keepdims=True)
+        return replace(model, components=axes / divisors, scale=divisors / model.multiplier)
+
     def _statistics(self, slab: Rows, seen: Array) -> Statistics:
         xp = slab.xp
-        cells = seen.astype(np.float64) @ xp.asarray(self.column_powers)
-        if len(self.model.components) == seen.shape[1]:  # they reproduce any cells
-            residuals = xp.zeros(seen.shape)
-            rank = cells[:, 0]
-        else:
-            _, residuals, determined = slab.regression(self.model)
-            rank = determined.sum(axis=1).round()
-        scores, t2 = self._scores_and_t2(slab, residuals, rank)
-        errors = slab.row_squares(residuals)
         if free_columns(self.model) > 0:
-            errors = self._complete_errors(errors, cells, rank, xp)
-        return Statistics(standard_scores=scores, t2=t2, spe=errors)
+            prediction = self._predict_in_noise(slab)
+            errors = self._complete_errors(slab, seen)
+        else:  # the components reproduce any cells, except of constant columns
+            cells = (slab.values() - xp.asarray(self.model.require_mean())) * seen
+            cells *= xp.asarray(self.model.multiplier)
+            prediction = self._predict_without_noise(cells, seen, xp)
+            errors = slab.row_squares(cells * xp.asarray(self.model.column_deviations == 0))
 
-    def _scores_and_t2(self, slab: Rows, residuals: Array, rank: Array) -> tuple[Array, Array]:
-        """Given what least squares leaves of the cells, and how many scores it could determine."""
-        xp = slab.xp
-        signal = np.maximum(self.outlook.variances - self.noise, FAINT * self.noise)
-        expected = slab.regression(self.model, ridge=self.noise / signal)
-        factors = expected.scores / xp.asarray(np.sqrt(signal))
-
-        # The Mahalanobis distance of the cells, less the part of it that SPE measures.
-        distances = slab.row_squares(factors)
-        distances += slab.row_squares(expected.residuals - residuals) / self.noise
-        distances = (xp.sqrt(distances) + np.sqrt(len(signal)) - xp.sqrt(abs(rank))) ** 2
+        k = len(self.model.components)
+        distances = (xp.sqrt(prediction.distances) + np.sqrt(k) - xp.sqrt(prediction.degrees)) ** 2
+        standard = prediction.scores / xp.sqrt(prediction.variances.clip(LEAST_SHARE))
 
         # Both are standardised by the variances of new rows, but T2 divides by the fitted ones.
-        standard = factors / xp.sqrt(expected.determined.clip(LEAST_SHARE))
         ratios = xp.asarray(self.outlook.variances / self.model.variance_ratios)
         weights = standard**2 + TINY
         t2 = distances * (weights @ ratios) / weights.sum(axis=1).clip(TINY)
-        return standard * xp.sqrt(ratios), t2
+        return Statistics(standard_scores=standard * xp.sqrt(ratios), t2=t2, spe=errors)
 
-    def _complete_errors(self, errors: Array, cells: Array, rank: Array, xp: Any) -> Array:
-        """The SPE that is as unusual for a complete row as these are for the cells present.
+    def _predict_in_noise(self, slab: Rows) -> Prediction:
+        signal = np.maximum(self.outlook.variances - self.noise, FAINT * self.noise)
+        expected = slab.regression(self.predictor, ridge=self.noise / signal)
+        residuals, rank = _least_squares(slab, self.predictor)
+        factors = expected.scores / slab.xp.asarray(np.sqrt(signal))
+        distances = slab.row_squares(factors)
+        distances += slab.row_squares(expected.residuals - residuals) / self.noise
+        return Prediction(
+            scores=factors, variances=expected.determined, distances=distances, degrees=rank
+        )
 
-        `cells` holds each row's sums of `column_powers`.
+    def _predict_without_noise(self, cells: Array, seen: Array, xp: Any) -> Prediction:
+        """Remove from the centred cells' whitened scores whatever filling the gaps could change.
+
+        That takes a solve the size of a row's gaps, where a regression's is of all the columns.
         """
+        whitening = xp.asarray(self.model.components.T / np.sqrt(self.outlook.variances))
+        gaps = ~seen & xp.asarray(self.model.column_deviations > 0)
+        counts = gaps.sum(axis=1)
+        most = int(counts.max())
+        columns = xp.argsort(~gaps, axis=1)[:, :most]  # each row's gaps, and then padding
+        basis, _ = xp.linalg.qr(whitening[columns].transpose(0, 2, 1))
+        basis *= (xp.arange(most) < counts[:, None])[:, None, :]
+
+        scores = cells @ whitening
+        scores -= xp.einsum("nkm,nm->nk", basis, xp.einsum("nkm,nk->nm", basis, scores))
+        return Prediction(
+            scores=scores,
+            variances=1 - (basis**2).sum(axis=2),
+            distances=(scores**2).sum(axis=1),
+            degrees=whitening.shape[1] - counts,
+        )
+
+    def _complete_errors(self, slab: Rows, seen: Array) -> Array:
+        """The SPE that is as unusual for a complete row as each row's is for the cells present."""
+        xp = slab.xp
+        residuals, rank = _least_squares(slab, self.model)
+        errors = slab.row_squares(residuals)
+        cells = seen.astype(np.float64) @ xp.asarray(self.column_powers)
         count, noise, noise_squares = cells.T.clip(TINY)
         # Each of these is a share of a complete row's.
         degrees = (count - rank).round().clip(0) / free_columns(self.model)
@@ -129,3 +175,9 @@ class GapModel:
         scaled = xp.where(degrees > 0, errors / xp.where(degrees > 0, level, 1), usual)
         slope = self.outlook.slope((degrees * evenness).clip(0, 1))
         return (slope * xp.sqrt(scaled) + (1 - slope) * np.sqrt(usual)) ** 2
+
+
+def _least_squares(slab: Rows, model: Model) -> tuple[Array, Array]:
+    """What the components leave of each row's cells, and how many scores those determine."""
+    _, residuals, determined = slab.regression(model)
+    return residuals, determined.sum(axis=1).round().clip(0)

@@ -76,17 +76,18 @@ def _check(model: Model, reference: Distances) -> None:
     k = model.report.rank
     if not k:
         raise ValueError("Control limits need a component along which the fitted rows vary.")
-    if model.n_samples is None:
+    n = fitted_rows(model)
+    if n is None:
         return
-    degrees = model.n_samples - fitted_means(model)
+    degrees = round(n) - fitted_means(model)
     if degrees < k:
         raise ValueError(
-            f"A T2 limit for {k} components needs more than {k} fitted rows, but their weights "
-            f"sum to {model.n_samples:g}. Weights count as frequencies."
+            f"A T2 limit for {k} components needs more than {k} fitted rows, but they count as "
+            f"{n:.3g}. Rows with uneven weights count as fewer. Keep fewer components."
         )
     if degrees == k and free_columns(model) > 0 and _are_rounding(reference.spe, model).any():
         raise ValueError(
-            f"{k} components reproduce the {model.n_samples:g} fitted rows exactly, so these "
+            f"{k} components reproduce the {round(n)} fitted rows exactly, so these "
             "cannot set an SPE limit. Keep fewer components, or give only other rows."
         )
 

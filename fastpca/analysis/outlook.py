@@ -14,6 +14,7 @@ from .spikes import spikes
 Share = TypeVar("Share", float, np.ndarray)
 MOST_HIDDEN = 0.5  # of the variance left out, so that some noise always remains
 FILLING_OPTIMISM = 2  # simulated: of the error that filling gives the axes, over that of noise
+LEAST_UNFILLED = 1e-3  # of a component's variance: filling can make nearly all of it, but not all
 
 
 class Outlook(NamedTuple):
@@ -69,8 +70,8 @@ class Outlook(NamedTuple):
 
 
 def fitted_rows(model: Model) -> float | None:
-    """How many independent rows the fit had."""
-    return model.n_samples
+    """How many independent rows the fit had. A row with a large weight is still only one."""
+    return model.effective_rows or model.n_samples
 
 
 def fitted_means(model: Model) -> int:
@@ -146,7 +147,7 @@ def _before_filling(filled: Outlook, model: Model) -> Outlook:
     unshared = observed * columns - signal @ axes**2
     stretched = axes / observed
     variances = (stretched @ axes.T) ** 2 @ signal + stretched**2 @ unshared
-    variances = np.maximum(variances, filled.variances)
+    variances = np.maximum(variances, LEAST_UNFILLED * filled.variances)
     total = (filled.spe + filled.variances.sum()) * np.sum(columns / observed)
     spe = max(0.0, total - variances.sum())
     noisiness = spe / (spe + (1 - model.observed) * variances.sum())

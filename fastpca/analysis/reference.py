@@ -18,7 +18,8 @@ def errors_as_if_new(reference: Distances, model: Model, outlook: Outlook) -> np
     n = fitted_rows(model)
     if n is None or outlook.optimism <= 1:
         return reference.spe
-    share = min(_fitted_share(reference, model, outlook), n / len(reference.spe))
+    most_fitted = max(n, model.n_samples or 0)
+    share = min(_fitted_share(reference, model, outlook), most_fitted / len(reference.spe))
     if not share > 0 or not np.ptp(reference.spe):
         return reference.spe
     raised = reference.spe / np.maximum(1 - _leverages(reference, model, outlook), 1 / n) ** 2

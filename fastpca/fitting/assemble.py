@@ -73,6 +73,7 @@ def assemble(
         scale=columns.scale,
         column_deviations=deviation(columns.squares),
         n_samples=sample.weight,
+        effective_rows=sample.effective_rows,
         ddof=settings.ddof,
         report=report,
     )

@@ -64,6 +64,7 @@ def _describe(
         rows=moments.rows,
         weight=moments.weight,
         observations=moments.observations,
+        effective_rows=moments.effective_rows,
         divisor=moments.weight - settings.ddof,
         rounding=StorageRounding(moments.weight * rounding**2, moments.observations),
     )

@@ -80,6 +80,7 @@ class CovarianceProblem(Problem):
             rows=self.n_samples,
             weight=self.n_samples,
             observations=self.n_samples,
+            effective_rows=self.n_samples,
             divisor=1.0,
             rounding=StorageRounding.of_covariance(
                 source.dtype,

@@ -87,7 +87,12 @@ def with_model(summary: Summary, model: Model, rows: int) -> Summary:
         DenseBlock(factor)
     )
     moments = replace(
-        moments, rows=rows, observations=rows, weight=model.n_samples, origin=model.require_mean()
+        moments,
+        rows=rows,
+        observations=rows,
+        effective_rows=model.effective_rows or rows,
+        weight=model.n_samples,
+        origin=model.require_mean(),
     )
     return summary.with_reduced(Reduced(moments, factor))
 

@@ -20,6 +20,7 @@ class Sample(NamedTuple):
     rows: int | None
     weight: float | None
     observations: float | None  # see `Block.observations`
+    effective_rows: float | None  # see `Model.effective_rows`
     divisor: float  # which makes variances of the operator's eigenvalues
     rounding: StorageRounding
 

@@ -49,6 +49,7 @@ def _from_version_1(record: Record) -> Record:
         unsettled = "" if report["converged"] else f"svd_solver={report['solver']!r}"
         record["report"] = report | {"unsettled": unsettled}
         record["model"] = record["model"] | {
+            "effective_rows": None,
             "mean_remainder": None,
             "column_observed": None,
             "factor_loadings": None,
@@ -66,6 +67,7 @@ def _with_rounding(moments: Record, dtype: str) -> Record:
     means = moments["origin"] + moments["offset"]
     return moments | {
         "observations": weight if isinstance(weight, int) and weight > 1 else moments["rows"],
+        "effective_rows": moments["rows"],
         "origin_low": np.zeros(len(means)),
         "rounding": rounding_deviations(stored_dtype(dtype), means, deviations),
         "steps": np.zeros(len(means)),

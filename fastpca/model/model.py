@@ -79,6 +79,8 @@ class Model:
         Each column's standard deviation, after scaling.
     n_samples : float or None
         The sum of the weights.
+    effective_rows : float or None
+        Kish's effective number of rows, `sum(w) ** 2 / sum(w ** 2)`, if it is known.
     ddof : float
         Variances divide by `n_samples - ddof`.
     report : FitReport
@@ -111,6 +113,7 @@ class Model:
     n_samples: float | None
     ddof: float
     report: FitReport
+    effective_rows: float | None = None
     mean_remainder: np.ndarray | None = None
     observed: float = 1.0
     column_observed: np.ndarray | None = None

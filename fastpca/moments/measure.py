@@ -14,7 +14,7 @@ from ..accuracy.storage import rounding_deviations
 from ..backends import Backend
 from ..blocks import Array, Block
 from ..sources import Source
-from .moments import Moments
+from .moments import Moments, kish_size
 from .shift import guess_shift, in_scanned_units, representable
 
 UNDERFLOW = 1e-250  # squares this small have lost digits, or soon will
@@ -92,6 +92,7 @@ class Survey(NamedTuple):
             rows=len(block),
             weight=weight,
             observations=len(block) if block.roots is None else block.observations().sum(),
+            effective_rows=kish_size(block),
             origin=z.shift,
             origin_low=np.zeros(d),
             offset=offset / z.scale,

@@ -5,8 +5,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..backends import Backend
-from ..blocks import Array
+from ..blocks import Array, Block
 from .shift import units
+
+
+def kish_size(block: Block) -> float:
+    """How many rows of equal weight would give as accurate a mean: (sum w) ** 2 / sum w ** 2."""
+    if block.roots is None:
+        return len(block)
+    if not block.roots.any():
+        return 0
+    weights = (block.roots / block.roots.max()) ** 2
+    return float(weights.sum() ** 2 / np.sum(weights**2))
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -19,6 +29,7 @@ class Moments:
     rows: int
     weight: float
     observations: float  # see `Block.observations`
+    effective_rows: float  # see `kish_size`
     origin: np.ndarray
     origin_low: np.ndarray  # the last digits of an origin that float64 cannot hold, or 0
     offset: np.ndarray
@@ -69,6 +80,7 @@ class Moments:
             rows=rows,
             weight=weight,
             observations=self.observations + other.observations,
+            effective_rows=1 / (self._concentration(weight) + other._concentration(weight)),
             origin=heavy.origin,
             origin_low=heavy.origin_low,
             offset=heavy.offset + light.weight / weight * heavy.gap(light),
@@ -84,6 +96,10 @@ class Moments:
             shifted=self.shifted & other.shifted,
             scatter=scatter,
         )
+
+    def _concentration(self, total_weight: float) -> float:
+        """The sum of each row's squared share of a total. Squared weights could underflow."""
+        return (self.weight / total_weight) ** 2 / self.effective_rows
 
     def _spread(self) -> np.ndarray:
         return np.sqrt(self.summed / self.weight) / self.unit

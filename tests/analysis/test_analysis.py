@@ -8,7 +8,7 @@ import scipy.sparse as sp
 from numpy.testing import assert_allclose
 from scipy import stats
 
-from fastpca import PCA, analysis, open_data
+from fastpca import PCA, IncrementalPCA, analysis, load, open_data
 from fastpca._utils.matrices import to_numpy
 from tests.contract import as_analysed, decaying, gaussian, sparse_counts
 
@@ -324,3 +324,25 @@ def test_contributions_of_weighted_rows():
     x, weights = decaying(100, 6), np.arange(100) % 3
     pca = PCA(2).fit(x, sample_weight=weights)
     assert_allclose(weights @ analysis.contributions(pca, x), 100)
+
+
+@pytest.mark.parametrize("unit", [1, 1e-200])
+def test_effective_rows_are_kishs_however_the_rows_arrive(unit, tmp_path):
+    x = decaying(100, 6)
+    weights = np.arange(100) // 25
+    expected = weights.sum() ** 2 / np.sum(weights**2)
+    whole = PCA(2, ddof=0).fit(x, sample_weight=unit * weights)
+    assert_allclose(whole.model_.effective_rows, expected)
+
+    IncrementalPCA(2, ddof=0).partial_fit(x[:60], sample_weight=unit * weights[:60]).save(
+        tmp_path / "model.pca"
+    )
+    resumed = load(tmp_path / "model.pca").partial_fit(x[60:], sample_weight=unit * weights[60:])
+    assert_allclose(resumed.model_.effective_rows, expected)
+
+
+def test_control_limits_refuse_weights_that_leave_too_few_rows():
+    x = decaying(100, 6)
+    pca = PCA(3).fit(x, sample_weight=np.r_[1000, np.ones(99)])
+    with pytest.raises(ValueError, match="uneven weights"):
+        analysis.control_limits(pca, x)

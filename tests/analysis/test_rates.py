@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from sklearn.datasets import load_breast_cancer
 
 from fastpca import BasePCA, analysis
 
@@ -22,10 +23,18 @@ def alarms(distances, limits):
     return np.mean(distances.t2 > limits.t2), np.mean(distances.spe > limits.spe)
 
 
-def assert_rates(rates, alpha, names):
-    """Within a factor of two of alpha. Each is a mean over few data sets, to be quick."""
+def print_rates(rates, names):
     for name, (t2, spe) in zip(names, rates, strict=True):
         print(f"  {name}: T2 {t2:.3f}, SPE {spe:.3f}")
+
+
+def assert_rates(rates, alpha, names):
+    """Within a factor of two of alpha. Each is a mean over few data sets, to be quick."""
+    print_rates(rates, names)
+    assert_near(rates, alpha)
+
+
+def assert_near(rates, alpha):
     assert alpha / 2 < np.min(rates) and np.max(rates) < 2 * alpha
 
 
@@ -62,6 +71,34 @@ def test_any_share_of_the_reference_rows_may_be_fitted(shape, strength, options,
     assert_rates(np.mean(rates, axis=0), alpha, references)
 
 
+@pytest.mark.parametrize("unit", [1, 1e-3, 1e3])
+@pytest.mark.parametrize(("n", "d"), [(60, 15), (80, 400)])
+def test_uneven_weights(n, d, unit):
+    rates = []
+    for seed in range(30):
+        rng = np.random.default_rng(seed)
+        fitted, new = np.split(simulate(n + NEW_ROWS, d, "moderate", rng), [n])
+        weights = unit * rng.uniform(1, 3, n)
+        pca = BasePCA(K, ddof=0, backend="numpy").fit(fitted, sample_weight=weights)
+        rates.append([alarms(analysis.t2_and_spe(pca, new), analysis.control_limits(pca, fitted))])
+    assert_rates(np.mean(rates, axis=0), 0.05, ["fitted"])
+
+
+@pytest.mark.parametrize("k", [3, 10])
+def test_other_rows_set_the_spe_limit_of_wide_data_with_a_smooth_spectrum(k):
+    n, d = SHAPES["wide"]
+    rates = []
+    for seed in range(40):
+        x = np.random.default_rng(seed).normal(size=(2 * n + NEW_ROWS, d)) / np.arange(1, d + 1)
+        fitted, others, new = np.split(x, [n, 2 * n])
+        pca = BasePCA(k, backend="numpy").fit(fitted)
+        distances = analysis.t2_and_spe(pca, new)
+        rates.append([alarms(distances, analysis.control_limits(pca, x)) for x in (fitted, others)])
+    own, from_others = np.mean(rates, axis=0)
+    print_rates([own, from_others], ["fitted", "others"])
+    assert_near(from_others, 0.05)
+
+
 def with_gaps(x, kind, rng):
     n, d = x.shape
     chances = {
@@ -70,6 +107,7 @@ def with_gaps(x, kind, rng):
         "30%": 0.3,
         "whole columns": np.arange(d) < d / 3,
         "by column": np.linspace(0, 0.6, d),
+        "steeply by column": np.linspace(0, 0.8, d),
         "by row": rng.uniform(0, 0.6, (n, 1)),
         "in a block": (np.arange(d) < d / 2) & (rng.random((n, 1)) < 0.6),
     }
@@ -121,6 +159,64 @@ def test_gaps_in_fitted_and_reference_rows(shape, strength, kind, missing):
             ]
         )
     assert_rates(np.mean(rates, axis=0), 0.05, ["fitted", "fitted, complete new rows", "others"])
+
+
+def rates_after_a_gappy_fit(simulated, n, kind, k, missing, new_kinds):
+    """For new rows with each kind of gaps, under limits from the n fitted rows."""
+    rates = []
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        fitted, new = np.split(simulated(n + NEW_ROWS, rng), [n])
+        fitted = with_gaps(fitted, kind, rng)
+        pca = BasePCA(k, missing=missing, backend="numpy", tol=1e-2).fit(fitted)
+        limits = analysis.control_limits(pca, fitted)
+        gappy = [analysis.t2_and_spe(pca, with_gaps(new, each, rng)) for each in new_kinds]
+        rates.append([alarms(distances, limits) for distances in gappy])
+    print_rates(np.mean(rates, axis=0), new_kinds)
+    return np.mean(rates, axis=0).T
+
+
+@pytest.mark.parametrize("missing", ["em", "mean"])
+@pytest.mark.parametrize("kind", ["steeply by column", "in a block"])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_columns_with_very_uneven_shares_of_cells(shape, kind, missing):
+    n, d = SHAPES[shape]
+
+    def simulated(rows, rng):
+        return simulate(rows, d, "strong", rng)
+
+    new_kinds = [kind, "whole columns", "none"]
+    t2, spe = rates_after_a_gappy_fit(simulated, n, kind, K, missing, new_kinds)
+    assert_near(t2, 0.05)
+    # These are limits of the method, whose rates docs/analysis.md gives.
+    is_turned = (kind, missing) == ("in a block", "mean")
+    has_few_cells = (shape, kind, missing) == ("wide", "steeply by column", "em")
+    if not (is_turned or has_few_cells):
+        assert_near(spe, 0.05)
+
+
+@pytest.mark.parametrize("k", [2, 5])
+@pytest.mark.parametrize(("kind", "missing"), [("none", "mean"), ("30%", "em"), ("30%", "mean")])
+def test_t2_of_unscaled_columns_of_very_different_size(kind, missing, k):
+    covariance = np.cov(load_breast_cancer().data.T)
+
+    def simulated(rows, rng):
+        return rng.normal(size=(rows, len(covariance))) @ np.linalg.cholesky(covariance).T
+
+    t2, _ = rates_after_a_gappy_fit(simulated, 300, kind, k, missing, ["30%", "none"])
+    if (kind, missing, k) != ("30%", "mean", 5):  # a limit of the method: see docs/analysis.md
+        assert_near(t2, 0.05)
+
+
+@pytest.mark.parametrize("missing", ["em", "mean"])
+def test_weak_components_in_wide_data_with_gaps_by_row_raise_no_more_alarms(missing):
+    n, d = SHAPES["wide"]
+
+    def simulated(rows, rng):
+        return simulate(rows, d, "weak", rng)
+
+    t2, _ = rates_after_a_gappy_fit(simulated, n, "by row", K, missing, ["by row"])
+    assert t2 < 0.05
 
 
 @pytest.mark.parametrize("kind", ["30%", "by column", "by row", "in a block"])

@@ -102,6 +102,7 @@ class Estimate(NamedTuple):
             rows=self.source.rows,
             weight=weight,
             observations=self.known.observations,
+            effective_rows=self.start.effective_rows,
             divisor=weight - settings.ddof,
             rounding=StorageRounding(
                 np.full(len(columns.varying), null_share * columns.total), rows=np.inf
