@@ -16,6 +16,7 @@ from .covariance import Covariance
 
 T = TypeVar("T")
 SCORE_SLABS = 16  # of scores at a time: enough rows to occupy the threads
+PROJECTED_PRODUCTS = 3  # for each one in X'X: two in projecting the rows, and one in their squares
 
 
 class RowOperator(ABC):
@@ -52,6 +53,13 @@ class RowOperator(ABC):
         if self._covariance is None:
             self._covariance = self._write_covariance()
         return self._covariance
+
+    def covariance_seconds(self) -> float:
+        """Modelled, for the next call of `covariance`."""
+        return self._writing_seconds() if self._covariance is None else 0.0
+
+    def _writing_seconds(self) -> float:
+        return self.costs.covariance()
 
     def factor(self) -> Array:
         factor = self.fold(CentredRows.factor, partial(stack_factors, self.backend))
@@ -101,6 +109,11 @@ class Deflated(RowOperator):
 
     def from_columns(self, vectors: Array) -> Array:
         return self.complement.from_parent(self.parent.from_columns(vectors))
+
+    def _writing_seconds(self) -> float:
+        """Projected rows are dense and in float64, whatever the data is."""
+        projected = self.costs._replace(density=None, stored_bytes=8, product_bytes=8)
+        return PROJECTED_PRODUCTS * projected.covariance()
 
     def _write_covariance(self) -> Covariance:
         identity = self.backend.xp.eye(self.size)

@@ -1,96 +1,125 @@
 """Power iteration and gradient ascent: one axis at a time, deflating those already found."""
 
-from collections.abc import Callable
+import math
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
 from ..accuracy import Spectrum
-from ..accuracy.rounding import Stall, from_residuals
+from ..accuracy.rounding import from_residuals
 from ..backends import Costs
-from ..blocks import Array
-from ..operators import Symmetric
+from ..blocks import Array, to_host
+from ..operators import Covariance, Operator, Symmetric
+from . import writing_out
 from .basis import extend, norms, rayleigh_ritz
+from .momentum import Iterate, Momentum, Update
 from .request import Request
 from .spec import Solver
 
 MAX_ITER = 20_000  # for each axis
 STEP = 4.0  # the gradient step, in units of 1 / variance along w, so that units do not matter
-STEPS_PER_RANK = 12  # axis i of a spectrum that decays as 1 / i takes about 12 i steps
+FIRST_STEPS = 12  # axis i of a spectrum that decays as 1 / i takes about 12 sqrt(i) steps
 COPIES = 4  # of the axes, in the last Rayleigh-Ritz step
 
-Update = Callable[[Array, Array, float], Array]  # from w, Cw and w'Cw to the next w
+
+def power(operator: Operator, request: Request) -> Spectrum:
+    return _Search(operator, request, lambda w, image, value: image).run()
 
 
-class _Axis(NamedTuple):
-    vector: Array
-    value: float
-    steps: int
-    converged: bool
+def gradient(operator: Operator, request: Request) -> Spectrum:
+    return _Search(operator, request, lambda w, image, value: w + STEP / value * 2 * image).run()
 
 
-def power(operator: Symmetric, request: Request) -> Spectrum:
-    return _one_at_a_time(operator, request, lambda w, image, value: image)
+class _Search:
+    """The axes found so far, and what is multiplied by: the rows, or later their covariance."""
 
+    def __init__(self, operator: Operator, request: Request, update: Update) -> None:
+        self.operator = operator
+        self.request = request
+        self.update = update
+        self.matrix: Symmetric = operator
+        self.break_even = writing_out.break_even(operator, _memory(operator.costs, request.count))
+        self.found = operator.backend.xp.empty((0, operator.size))
+        self.values = np.empty(0)
+        self.most_steps = 0
 
-def gradient(operator: Symmetric, request: Request) -> Spectrum:
-    return _one_at_a_time(operator, request, lambda w, image, value: w + STEP / value * 2 * image)
+    def run(self) -> Spectrum:
+        request = self.request
+        exhausted = False
+        # One axis more than is wanted, on no larger a budget, catches a value that was skipped.
+        while len(self.found) < min(request.needed(self.values) + 1, self.operator.size):
+            if len(self.found) >= request.needed(self.values):
+                self._add_axis(self.most_steps)
+            elif not self._add_axis(request.max_iter or MAX_ITER):
+                exhausted = True
+        return self._spectrum()._replace(iterations=self.most_steps, exhausted=exhausted)
 
+    def _add_axis(self, limit: int) -> bool:
+        """Whether it converged within so many steps."""
+        request = self.request
+        later_axes = self._later_axes()
+        momentum = Momentum(self.update, self.matrix.precision, request.top)
+        w = request.random(self.matrix.backend.xp, 1, self.matrix.size)
+        for step in range(1, limit + 1):
+            self.most_steps = max(self.most_steps, step)
+            # This axis is taken to be half done, and each later one to be as slow as the slowest.
+            if min(step, limit - step) + later_axes * self.most_steps >= self.break_even:
+                w = self._move_to_covariance(w)
+                momentum = Momentum(self.update, self.matrix.precision, request.top)
+            now = self._iterate(w)
+            residual = norms(now.image - now.value * now.w)[0]
+            values = np.append(self.values, now.value)
+            # Half the goal: Rayleigh-Ritz will mix this residual into those of nearby values.
+            goal = request.goal(values)[-1] / 2
+            is_done = (
+                now.value <= 0 or residual <= goal or momentum.has_stalled(residual, values[0])
+            )
+            if is_done:
+                break
+            w = momentum.step(now, abs(values[0]))
+        self.found = self.matrix.backend.xp.concatenate([self.found, now.w])
+        self.values = values
+        return is_done
 
-def _one_at_a_time(operator: Symmetric, request: Request, update: Update) -> Spectrum:
-    xp = operator.backend.xp
-    found = xp.empty((0, operator.size))
-    values = np.empty(0)
-    most_steps = 0
-    exhausted = False
-    # One axis more than is wanted, on no larger a budget, catches an eigenvalue that was skipped.
-    while len(found) < min(request.needed(values) + 1, operator.size):
-        is_extra = len(found) >= request.needed(values)
-        limit = most_steps if is_extra else request.max_iter or MAX_ITER
-        axis = _next_axis(operator, request, update, found, values, limit)
-        found = xp.concatenate([found, axis.vector])
-        values = np.append(values, axis.value)
-        most_steps = max(most_steps, axis.steps)
-        if not axis.converged and not is_extra:
-            exhausted = True
-    ritz = rayleigh_ritz(operator.backend, found, operator.times(found))
-    wanted = slice(request.needed(ritz.values))
-    spectrum = from_residuals(
-        ritz.values[wanted], ritz.vectors[wanted], ritz.residuals[wanted], operator.precision
-    )
-    return spectrum._replace(iterations=most_steps, exhausted=exhausted)
+    def _iterate(self, w: Array) -> Iterate:
+        w, _ = extend(self.matrix.backend, self.found, w, self.request)
+        image = self.matrix.times(w)
+        image = image - image @ self.found.T @ self.found
+        return Iterate(w=w, image=image, value=float((image * w).sum()))
 
+    def _later_axes(self) -> int:
+        """The fewest that can follow the next one."""
+        request = self.request
+        later = request.needed(self.values) - len(self.values)
+        if request.target_sum is not None and later > 0 and self.values[-1:].sum() > 0:
+            lacking = (request.target_sum - self.values.sum()) / self.values[-1]
+            later = math.ceil(min(lacking, request.count - len(self.values)))
+        return later
 
-def _next_axis(
-    operator: Symmetric,
-    request: Request,
-    update: Update,
-    found: Array,
-    values: np.ndarray,
-    limit: int,
-) -> _Axis:
-    backend = operator.backend
-    has_stalled = Stall(operator.precision, request.top)
-    w = request.random(backend.xp, 1, operator.size)
-    for step in range(1, limit + 1):
-        w, _ = extend(backend, found, w, request)
-        image = operator.times(w)
-        image = image - image @ found.T @ found
-        value = float((image * w).sum())
-        residual = norms(image - value * w)[0]
-        all_values = np.append(values, value)
-        # Half the goal: Rayleigh-Ritz will mix this residual into those of nearby values.
-        goal = request.goal(all_values)[-1] / 2
-        if value <= 0 or residual <= goal or has_stalled(residual, all_values[0]):
-            return _Axis(w, value, step, converged=True)
-        if step < limit:
-            w = update(w, image, value)
-    return _Axis(w, value, limit, converged=False)
+    def _move_to_covariance(self, w: Array) -> Array:
+        """Gives w back where the covariance is, which for a small one may be the host."""
+        self.matrix = self.operator.covariance()
+        self.break_even = math.inf
+        xp = self.matrix.backend.xp
+        self.found = xp.asarray(to_host(self.found))
+        return xp.asarray(to_host(w))
+
+    def _spectrum(self) -> Spectrum:
+        matrix = self.matrix
+        ritz = rayleigh_ritz(matrix.backend, self.found, matrix.times(self.found))
+        wanted = slice(self.request.needed(ritz.values))
+        spectrum = from_residuals(
+            ritz.values[wanted], ritz.vectors[wanted], ritz.residuals[wanted], matrix.precision
+        )
+        if not isinstance(matrix, Covariance):
+            return spectrum
+        hidden, errors = matrix.rounding_along(spectrum.vectors)
+        return spectrum._replace(hidden=hidden, errors=spectrum.errors + errors)
 
 
 def _seconds(costs: Costs, count: int) -> float:
-    return STEPS_PER_RANK * (count + 1) * (count + 2) / 2 * costs.product(1)
+    steps = FIRST_STEPS * np.sqrt(np.arange(1, count + 2)).sum()
+    return writing_out.product_seconds(costs, float(steps))
 
 
 def _memory(costs: Costs, count: int) -> float:
