@@ -4,7 +4,7 @@ Every threshold that decides whether an answer is good enough stands in this pac
 """
 
 from .contract import Contract
-from .ladder import FLOAT64, Precision, ladder
+from .ladder import FLOAT64, INT16, Precision, ladder
 from .spectrum import Spectrum
 
-__all__ = ["FLOAT64", "Contract", "Precision", "Spectrum", "ladder"]
+__all__ = ["FLOAT64", "INT16", "Contract", "Precision", "Spectrum", "ladder"]

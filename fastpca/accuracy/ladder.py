@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastpca_kernels.centred import Centred
+
 from ..blocks import Block, result_dtype
 from .contract import Contract
 from .spectrum import Spectrum
@@ -15,6 +17,7 @@ class Precision(NamedTuple):
 
     name: str
     dtype: type  # of a product's operands
+    scatter_dtype: type  # the same in a covariance or Gram matrix
     tightest_tol: float  # it is not tried for a lower `tol`
     smallest_rest: float  # a smaller share of the variance, left over, is lost in its rounding
     widest_multiplier: float  # that it can apply to a column or a row
@@ -22,6 +25,12 @@ class Precision(NamedTuple):
     @property
     def eps(self) -> float:
         return float(np.finfo(self.dtype).eps)
+
+    def suits(self, stored: np.dtype, tol: float | None, offered: Collection[type]) -> bool:
+        """Whether it is worth trying on a backend that multiplies in the `offered` dtypes."""
+        if self.scatter_dtype not in offered or self.dtype_for(stored) != self.dtype:
+            return False
+        return Contract.of(result_dtype(stored), tol).tol >= self.tightest_tol
 
     def dtype_for(self, stored: np.dtype) -> type:
         return self.dtype if result_dtype(stored) == np.float32 else np.float64
@@ -31,6 +40,10 @@ class Precision(NamedTuple):
         if block.roots is not None and not self.can_apply(block.roots[block.roots > 0] ** 2):
             return np.float64
         return self.dtype_for(block.dtype)
+
+    def for_scatter(self, z: Centred) -> Centred:
+        """z as this rung multiplies it by itself, unless z has been given a wider dtype."""
+        return z._replace(dtype=self.scatter_dtype) if z.dtype == self.dtype else z
 
     def can_apply(self, multiplier: np.ndarray) -> bool:
         widest = self.widest_multiplier
@@ -45,9 +58,18 @@ class Precision(NamedTuple):
         return 1 - spectrum.values.sum() / total > self.smallest_rest
 
 
+INT16 = Precision(
+    name="int16",
+    dtype=np.float32,
+    scatter_dtype=np.int16,
+    tightest_tol=1e-4,
+    smallest_rest=1e-2,
+    widest_multiplier=1e30,
+)
 FLOAT32 = Precision(
     name="float32",
     dtype=np.float32,
+    scatter_dtype=np.float32,
     tightest_tol=1e-5,
     smallest_rest=1e-3,
     widest_multiplier=1e30,
@@ -55,20 +77,14 @@ FLOAT32 = Precision(
 FLOAT64 = Precision(
     name="float64",
     dtype=np.float64,
+    scatter_dtype=np.float64,
     tightest_tol=0.0,
     smallest_rest=0.0,
     widest_multiplier=np.inf,
 )
-LADDER = (FLOAT32, FLOAT64)
+LADDER = (FLOAT32, FLOAT64)  # INT16 goes before them only where a forecast is in its favour
 
 
 def ladder(stored: np.dtype, tol: float | None, offered: Collection[type]) -> tuple[Precision, ...]:
-    """The rungs worth trying on a backend that multiplies in these dtypes. The last is float64."""
-    contract = Contract.of(result_dtype(stored), tol)
-    return tuple(
-        rung
-        for rung in LADDER
-        if rung.dtype in offered
-        and rung.dtype_for(stored) == rung.dtype
-        and contract.tol >= rung.tightest_tol
-    )
+    """The rungs that suit a fit. The last is float64."""
+    return tuple(rung for rung in LADDER if rung.suits(stored, tol, offered))

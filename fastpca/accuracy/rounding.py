@@ -52,26 +52,29 @@ class ScatterRounding(NamedTuple):
     errors: np.ndarray | None = None  # `diagonal_errors`, if they were measured
 
     def along(
-        self, vectors: Array, matrix: Array, backend: Backend
+        self, values: np.ndarray, vectors: Array, matrix: Array, backend: Backend
     ) -> tuple[np.ndarray, np.ndarray]:
         """The rounding to expect in each eigenvector's residual, and in its eigenvalue.
 
         Off the diagonal, C_jk is off by bias * |C_jk| + spread * sqrt(C_jj C_kk), with signs at
         random. Only the columns that a vector loads on count against it, so a column in small
-        units is not drowned by the others.
+        units is not drowned by the others. A column's rounding is the same in all its entries, so
+        it also adds up along the scores, whose length is the root of the eigenvalue.
         """
         summed = self.summed
         total = summed.sum()
         in_residual = FLOAT64_SUMS**2 * total * summed
         in_value = 2 * FLOAT64_SUMS * summed
+        along_scores = 0.0
         if self.errors is not None and (abs(self.errors) > FLOAT64_SUMS * summed).any():
             bias, spread = _relative_errors(self.errors, summed)
             off_diagonal = to_host(backend.row_squares(matrix)) - backend.diagonal(matrix) ** 2
             in_residual += bias**2 * off_diagonal.clip(0) + spread**2 * total * summed
             in_value += (bias + spread) * summed
+            along_scores = spread**2 @ summed
         by_column = backend.xp.asarray(np.array([in_residual, in_value]).T)
         squared_residuals, value_errors = to_host((vectors * vectors) @ by_column).T
-        return np.sqrt(squared_residuals), value_errors
+        return np.sqrt(squared_residuals + along_scores * values), value_errors
 
 
 def _relative_errors(errors: np.ndarray, summed: np.ndarray) -> np.ndarray:

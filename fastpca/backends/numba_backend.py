@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike
 from fastpca_kernels.centred import Centred
 from fastpca_kernels.cpu import dense, sparse
 from fastpca_kernels.cpu.probe import require_compiler
-from fastpca_kernels.cpu.simd import VECTOR_BYTES
+from fastpca_kernels.cpu.simd import HAS_AVX2, VECTOR_BYTES
 
 from .blas import blas_threads
 from .costs import HOST_EIGH, Speeds
@@ -38,7 +38,9 @@ class NumbaBackend(Backend):
         )
 
     def product_dtypes(self, sparse: bool) -> tuple[type, ...]:
-        return (np.float64,) if sparse else (np.float32, np.float64)
+        if sparse:
+            return (np.float64,)
+        return (np.int16, np.float32, np.float64) if HAS_AVX2 else (np.float32, np.float64)
 
     def check(self, device: Any = None) -> None:
         require_compiler()
@@ -60,7 +62,9 @@ class NumbaBackend(Backend):
             z = Centred.plain(self.explicit(z).tocsr(), np.float64)
         kernels = sparse if z.sparse else dense
         matrix, (sums, squares) = kernels.scatter(z, self.n_threads)
-        return matrix, np.array([sums, squares, np.zeros(len(sums))])
+        # Sums in fixed point are exact, so all of the diagonal's error is from rounding z.
+        drift = matrix.diagonal() - squares if z.dtype == np.int16 else np.zeros(len(sums))
+        return matrix, np.array([sums, squares, drift])
 
     def project(
         self, z: Centred, v: np.ndarray, offset: np.ndarray, dtype: DTypeLike

@@ -8,6 +8,7 @@ from ..blocks import DenseBlock, result_dtype
 from ..moments import Columns, Moments, Summary, Survey
 from ..operators import Data, Transposed
 from ..planning import Plan, Settings, plan
+from ..planning.fixed_point import with_fixed_point
 from ..sources import InMemory, Source
 from .problem import Prepared, Problem, Sample
 
@@ -18,7 +19,8 @@ class DataProblem(Problem):
     def plan(self, source: Source, backend: Backend) -> Plan:
         if source.rows is not None:
             _require_rows(source.rows)
-        return plan(source, backend, self.settings)
+        chosen = plan(source, backend, self.settings)
+        return with_fixed_point(chosen, source, backend, self.settings)
 
     def prepare(self, source: Source, backend: Backend, plan: Plan) -> Prepared:
         moments = _survey(source, backend, plan, self.settings.center)

@@ -108,7 +108,8 @@ class Survey(NamedTuple):
 
     def _sums_in_range(self, block: Block, z: Centred) -> tuple[Centred, Sums]:
         """The sums, taken again in float64 or in other units if they overflow or vanish."""
-        sums = Sums.of(z, self.backend, self.scatter)
+        operand = self.precision.for_scatter(z) if self.scatter else z
+        sums = Sums.of(operand, self.backend, self.scatter)
         if not sums.squares_are_in_range():
             block.require_finite()
             z = in_scanned_units(z, self.backend)

@@ -23,8 +23,8 @@ class Covariance:
     def times(self, vectors: Array) -> Array:
         return self.backend.matmul(self.matrix, vectors.T).T
 
-    def rounding_along(self, vectors: Array) -> tuple[np.ndarray, np.ndarray]:
+    def rounding_along(self, values: np.ndarray, vectors: Array) -> tuple[np.ndarray, np.ndarray]:
         """The rounding to expect in each eigenvector's residual, and in its eigenvalue."""
         if self.rounding is None:
             return np.zeros(len(vectors)), np.zeros(len(vectors))
-        return self.rounding.along(vectors, self.matrix, self.backend)
+        return self.rounding.along(values, vectors, self.matrix, self.backend)

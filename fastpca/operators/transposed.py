@@ -53,8 +53,11 @@ class Transposed(RowOperator):
         v = self._centre(vectors.copy()).T
         return self._centre(self._on_all_rows(lambda rows: rows.backend.times(rows.z, v)).T)
 
+    def _sums(self, rows: CentredRows) -> Sums:
+        return Sums.of(self.precision.for_scatter(rows.z), rows.backend, scatter=True)
+
     def _write_covariance(self) -> Covariance:
-        sums = self._on_all_rows(lambda rows: Sums.of(rows.z, rows.backend, scatter=True))
+        sums = self._on_all_rows(self._sums)
         matrix = sums.scatter
         assert matrix is not None
         self._centre(matrix)

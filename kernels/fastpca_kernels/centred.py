@@ -10,6 +10,7 @@ class Centred(NamedTuple):
 
     x is dense or canonical CSR, on the host or a GPU; in a sparse x only stored values shift.
     The vectors are float64, on the host. roots are square roots of row weights, or None.
+    The dtype may be int16 for z.T @ z alone: z is then rounded from float32 to fixed point.
     """
 
     x: Any

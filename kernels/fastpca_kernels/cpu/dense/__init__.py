@@ -5,6 +5,7 @@ division     which thread does what
 covariance   the kernel for z.T @ z
 thin         the kernels for z @ b and z.T @ (z @ b), where b has few columns
 packing      how those kernels copy part of z into a panel that stays in cache
+fixed_point  the same, with values rounded to int16
 """
 
 from .division import TASK_PRODUCTS

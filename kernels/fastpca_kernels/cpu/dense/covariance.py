@@ -8,8 +8,9 @@ from ..buffers import aligned
 from ..jit import inlined, kernel
 from ..simd import LINE_BYTES, VECTOR_BYTES
 from ..simd.formats import rows_per_lane
-from ..simd.tile import TILE_ROWS, TILE_VECTORS, Operand, Prefetch, tile
+from ..simd.tile import TILE_ROWS, Operand, Prefetch, Steps, tile, tile_vectors
 from ..simd.vectors import lanes
+from .fixed_point import Rounding, pack_rounded
 from .packing import DEPTH, STREAMS, Panel, Shifted, pack_strips, rows_after
 
 CACHED_STRIPS = 12  # strips of a panel that stay in L2 while all the others pass them
@@ -17,12 +18,14 @@ L1_PANEL_BYTES = 24 << 10  # a narrow matrix's panel is halved if it then stays 
 SPARE_ROWS = 1  # after each strip, so that strips do not share cache sets
 
 
-def panel_depth(columns: int, dtype: np.dtype, product: bool) -> int:
+def panel_depth(x: np.ndarray, dtype: np.dtype, product: bool, rounds: bool) -> int:
     """How many rows the panels of a matrix have."""
-    if not product:
-        return STREAMS  # nothing reads them, so they are as small as can be
+    if not product and x.strides[1] == x.itemsize:
+        return STREAMS  # nothing reads them, so they are as small as one run of reading allows
     half = DEPTH // 2
-    return half if half * columns * dtype.itemsize <= L1_PANEL_BYTES else DEPTH
+    if rounds:
+        return half  # of pairs: more rows would need coarser steps
+    return half if half * x.shape[1] * dtype.itemsize <= L1_PANEL_BYTES else DEPTH
 
 
 def allocate_strips(left: Span, right: Span, depth: int, dtype: np.dtype) -> np.ndarray:
@@ -43,6 +46,7 @@ def _multiply_panels(
     right: Span,
     out: np.ndarray,
     ahead: Prefetch,
+    steps: np.ndarray | None,
 ) -> int:
     """out[left, right] += left_panel.T @ right_panel, but for tiles below the diagonal.
 
@@ -52,6 +56,7 @@ def _multiply_panels(
     width = lanes(strips)
     strip_step = right_panel.strip_step
     strip_count = (right.stop - right.start + width - 1) // width
+    left_column = left_panel.offset // strip_step * width
     terms = 0
     for first in range(0, strip_count, CACHED_STRIPS):
         stop = min(first + CACHED_STRIPS, strip_count)
@@ -59,13 +64,14 @@ def _multiply_panels(
             offset = left_panel.offset + i // width * strip_step + i % width
             a = Operand(values=strips, offset=offset, step=1, depth_step=width)
             start = max(first, i // width) if left.start == right.start else first
-            for j in range(start, stop, TILE_VECTORS):
+            for j in range(start, stop, tile_vectors(strips)):
                 offset = right_panel.offset + j * strip_step
                 b = Operand(values=strips, offset=offset, step=strip_step, depth_step=width)
-                vectors = min(TILE_VECTORS, stop - j)
+                vectors = min(tile_vectors(strips), stop - j)
                 corner = (left.start + i, right.start + j * width)
                 address = ahead.address + terms * ahead.step
-                tile(a, b, depth, vectors, out, corner, Prefetch(address, ahead.step))
+                units = Steps(values=steps, left=left_column + i, right=j * width)
+                tile(a, b, depth, vectors, out, corner, Prefetch(address, ahead.step), units)
                 terms += depth
     return terms
 
@@ -77,13 +83,16 @@ def add_block(
     left: Span,
     right: Span,
     strips: np.ndarray,
+    rounding: Rounding | None,
+    steps: np.ndarray | None,
     moments: np.ndarray,
     out: np.ndarray,
 ) -> None:
     """out[left, right] += z[rows, left].T @ z[rows, right], on and above the diagonal.
 
     A block on the diagonal also adds its columns' moments, and an empty out asks only for those.
-    `strips` comes from `allocate_strips`.
+    `strips` comes from `allocate_strips`. `rounding` and its `steps` are None unless values are
+    rounded to fixed point.
     """
     width = lanes(strips)
     strip_step = strips.shape[1] * strips.shape[2]
@@ -101,10 +110,13 @@ def add_block(
         for side in range(1 if on_diagonal else 2):
             columns = left if side else right
             panel = left_panel if side else right_panel
-            pack_strips(z, slab, columns, panel, moments, on_diagonal)
+            if rounding is None:
+                pack_strips(z, slab, columns, panel, moments, on_diagonal)
+            else:
+                pack_rounded(z, slab, columns, panel, moments, on_diagonal, rounding, steps)
         if out.size:
             depth = (slab.stop - top - 1) // rows_per_lane(strips) + 1
             # Spread the next slab's prefetches over as many terms as the last slab took.
             upcoming = rows_after(z.x, slab, right_columns)
             ahead = Prefetch(upcoming.address, min(LINE_BYTES, upcoming.size // terms + 1))
-            terms = _multiply_panels(left_panel, right_panel, depth, left, right, out, ahead)
+            terms = _multiply_panels(left_panel, right_panel, depth, left, right, out, ahead, steps)

@@ -11,7 +11,7 @@ from ...threads import Span
 from ..buffers import aligned
 from ..jit import helper, inlined, kernel
 from ..simd import LINE_BYTES
-from ..simd.tile import TILE_ROWS, TILE_VECTORS, Operand, Prefetch, tile
+from ..simd.tile import TILE_ROWS, TILE_VECTORS, Operand, Prefetch, Steps, tile
 from ..simd.vectors import lanes
 from .packing import DEPTH, PITCH, Memory, Shifted, pack_rows, rows_after
 
@@ -53,6 +53,7 @@ def _multiply(
     tiles_across = (b_vectors - 1) // TILE_VECTORS + 1
     terms = tiles_down * tiles_across * (columns.stop - columns.start)
     ahead = Prefetch(upcoming.address, min(LINE_BYTES, upcoming.size // terms + 1))
+    unscaled = Steps(values=None, left=0, right=0)
     height = FLIPPED_PANEL_ROWS if flip else PANEL_ROWS
     for left in range(columns.start, columns.stop, DEPTH):
         panel_columns = Span(left, min(left + DEPTH, columns.stop))
@@ -71,10 +72,10 @@ def _multiply(
                     # Two calls: with variable steps LLVM chains the addresses, at half the speed.
                     if flip:
                         y_part = Operand(values=panel, offset=i, step=1, depth_step=PITCH)
-                        tile(y_part, b_part, depth, vectors, out, corner, ahead)
+                        tile(y_part, b_part, depth, vectors, out, corner, ahead, unscaled)
                     else:
                         y_part = Operand(values=panel, offset=i * PITCH, step=PITCH, depth_step=1)
-                        tile(y_part, b_part, depth, vectors, out, corner, ahead)
+                        tile(y_part, b_part, depth, vectors, out, corner, ahead, unscaled)
                     ahead = Prefetch(ahead.address + depth * ahead.step, ahead.step)
 
 

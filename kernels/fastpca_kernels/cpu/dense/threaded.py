@@ -12,6 +12,7 @@ from ..mirror import mirror
 from ..simd import LINE_BYTES, MAX_LANES
 from ..simd.tile import TILE_ROWS
 from . import covariance, division, thin
+from .fixed_point import allocate_rounding
 from .packing import Shifted, shifted
 
 SPARE_COLUMNS = LINE_BYTES // 8  # after each row of z.T @ z, so that rows do not share cache sets
@@ -31,19 +32,22 @@ def _is_small_integers(z: Centred) -> bool:
 
 
 def _scatter(
-    z: Centred, panel_dtype: np.dtype, n_threads: int, product: bool
+    z: Centred, panel_dtype: np.dtype, n_threads: int, product: bool, rounds: bool = False
 ) -> tuple[np.ndarray, np.ndarray]:
     n, d = z.shape
     plan = division.plan_scatter(n, d, n_threads, product)
     matrix = shifted(z, transpose=z.transposed)
-    depth = covariance.panel_depth(d, panel_dtype, product)
+    depth = covariance.panel_depth(matrix.x, panel_dtype, product, rounds)
     outs = [aligned((plan.side, plan.side + SPARE_COLUMNS), np.float64) for _ in range(plan.groups)]
     moments = [aligned((2, round_up(d, MAX_LANES)), np.float64) for _ in range(plan.groups)]
 
     def work(task: _ScatterTask) -> None:
         group, rows, (left, right) = task
         strips = covariance.allocate_strips(left, right, depth, panel_dtype)
-        covariance.add_block(matrix, rows, left, right, strips, moments[group], outs[group])
+        rounding, steps = allocate_rounding(strips) if rounds else (None, None)
+        covariance.add_block(
+            matrix, rows, left, right, strips, rounding, steps, moments[group], outs[group]
+        )
 
     for spans in division.row_groups(n, plan.row_products, plan.workers, plan.groups):
         tasks = [
@@ -60,7 +64,13 @@ def _scatter(
 
 
 def scatter(z: Centred, n_threads: int, product: bool = True) -> tuple[np.ndarray, np.ndarray]:
-    """z.T @ z if `product`, and two rows: each column's sum of z * roots, and of z ** 2."""
+    """z.T @ z if `product`, and two rows: each column's sum of z * roots, and of z ** 2.
+
+    If z's dtype is int16, the product is in fixed point, and the sums are of float32 values.
+    """
+    if z.dtype == np.int16:
+        floats = z._replace(dtype=np.float32)
+        return _scatter(floats, np.dtype(np.int32), n_threads, product, rounds=True)
     if not _is_small_integers(z):
         return _scatter(z, np.dtype(z.dtype), n_threads, product)
     integers = z._replace(scale=np.ones_like(z.scale), dtype=np.float32)

@@ -15,6 +15,7 @@ from numba.core.registry import cpu_target
 _triple, _cpu, _features = cpu_target.target_context.codegen().magic_tuple()
 
 HAS_AVX512 = "+avx512bw" in _features
+HAS_AVX2 = "+avx2" in _features
 VECTOR_BYTES = 64 if HAS_AVX512 else 32
 MAX_LANES = 16  # of 32 bits, in the widest vector: sizes made of these suit every CPU
 LINE_BYTES = 64  # a cache line

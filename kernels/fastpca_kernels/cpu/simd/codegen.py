@@ -128,6 +128,12 @@ def multiply_add(builder: ir.IRBuilder, a: ir.Value, b: ir.Value, total: ir.Valu
     return _call(builder, name, a.type, a, b, total)
 
 
+def unary(builder: ir.IRBuilder, name: str, vector: ir.Value) -> ir.Value:
+    """One of LLVM's functions of a vector of floats."""
+    kind = vector.type
+    return _call(builder, f"llvm.{name}.v{kind.count}{kind.element.intrinsic_name}", kind, vector)
+
+
 def prefetch(builder: ir.IRBuilder, address: ir.Value) -> None:
     """Ask for the cache line at an integer address, which need not be valid."""
     for_reading = I32(0)

@@ -9,13 +9,15 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from . import HAS_AVX512, LINE_BYTES, codegen
-from .codegen import I64, Array, Intrinsic, advance, define
+from .codegen import F64, I64, Array, Intrinsic, advance, define
 from .formats import accumulate
 from .vectors import Vector
 
 # A tile's sums fill three quarters of the registers: 24 of AVX-512's 32, 12 of AVX2's 16.
 TILE_ROWS = 8 if HAS_AVX512 else 4
 TILE_VECTORS = 3
+# Integer products need registers of their own before they are added, and AVX2 has none to spare.
+INTEGER_TILE_VECTORS = 3 if HAS_AVX512 else 2
 _FLOAT64_PER_LINE = LINE_BYTES // 8
 
 
@@ -33,6 +35,25 @@ class Prefetch(NamedTuple):
 
     address: int
     step: int  # bytes
+
+
+class Steps(NamedTuple):
+    """What 1 stands for in each row of a tile's left factor, and each column of its right one."""
+
+    values: Any  # float64, or None if the factors stand for themselves
+    left: int  # where each factor's steps start
+    right: int
+
+
+def _most_vectors(dtype: types.Type) -> int:
+    return INTEGER_TILE_VECTORS if dtype == types.int32 else TILE_VECTORS
+
+
+@intrinsic
+def tile_vectors(_: Any, panel: types.Array) -> Intrinsic:
+    """How many vectors wide a tile can be, in a panel's format."""
+    count = _most_vectors(panel.dtype)
+    return define(types.int64(panel), lambda builder, panel: I64(count))
 
 
 def _pointer_to(builder: ir.IRBuilder, factor: Operand, index: int, term: ir.Value) -> ir.Value:
@@ -86,6 +107,21 @@ def _prefetch_outputs(
     return pointers
 
 
+def _times_steps(
+    builder: ir.IRBuilder, total: ir.Value, steps: Steps, cell: tuple[int, int]
+) -> ir.Value:
+    """The sum at a row and a vector of the tile, in the units of the data."""
+    if not isinstance(steps.values, Array):
+        return total
+    row, vector = cell
+    width = total.type.count
+    total = codegen.convert(builder, total, F64)
+    left = codegen.pointer_to(builder, steps.values, builder.add(steps.left, I64(row)))
+    right = codegen.pointer_to(builder, steps.values, builder.add(steps.right, I64(vector * width)))
+    total = builder.fmul(total, codegen.splat(builder, builder.load(left), width))
+    return builder.fmul(total, codegen.load(builder, right, total.type))
+
+
 @intrinsic
 def tile(
     _: Any,
@@ -96,13 +132,15 @@ def tile(
     out: types.Array,
     corner: types.UniTuple,
     ahead: types.NamedUniTuple,
+    steps: types.NamedTuple,
 ) -> Intrinsic:
     """Add left @ right to a float64 out, from its corner (row, column) on.
 
-    The `Operand`s are TILE_ROWS x depth values, and depth x vectors vectors, up to TILE_VECTORS.
-    `ahead` is a `Prefetch`.
+    The `Operand`s are TILE_ROWS x depth values, and depth x vectors vectors, up to `tile_vectors`.
+    `ahead` is a `Prefetch`, and `steps` are `Steps`.
     """
-    width = Vector(Operand(*right).values.dtype).count
+    dtype = Operand(*right).values.dtype
+    width = Vector(dtype).count
 
     def build(
         builder: ir.IRBuilder,
@@ -113,15 +151,17 @@ def tile(
         out: Array,
         corner: tuple[ir.Value, ir.Value],
         ahead: Prefetch,
+        steps: Steps,
     ) -> None:
         kind = ir.VectorType(right.values.element, width)
         # Registers cannot be indexed, so each number of vectors has a loop of its own.
-        for count in range(1, TILE_VECTORS + 1):
+        for count in range(1, _most_vectors(dtype) + 1):
             shape = (TILE_ROWS, count)
             with builder.if_then(builder.icmp_signed("==", vectors, I64(count))):
                 outputs = _prefetch_outputs(builder, out, corner, shape, width)
                 sums = _sum_products(builder, left, right, depth, ahead, shape, kind)
-                for pointer, total in zip(outputs, sums, strict=True):
-                    codegen.add_to(builder, pointer, total)
+                cells = product(range(TILE_ROWS), range(count))
+                for cell, pointer, total in zip(cells, outputs, sums, strict=True):
+                    codegen.add_to(builder, pointer, _times_steps(builder, total, steps, cell))
 
-    return define(types.void(left, right, depth, vectors, out, corner, ahead), build)
+    return define(types.void(left, right, depth, vectors, out, corner, ahead, steps), build)

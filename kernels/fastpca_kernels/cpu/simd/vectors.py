@@ -1,4 +1,4 @@
-"""Vectors of floats, with `+`, `-` and `*`.
+"""Vectors of floats, with `+`, `-`, `*` and `/`.
 
 A vector has as many lanes as fit one register in the type it was first loaded as. An index into a
 C-ordered array is a row and a column, or a count of elements from its start.
@@ -49,6 +49,7 @@ _define_operator(operator.add, "fadd")
 _define_operator(operator.iadd, "fadd")
 _define_operator(operator.sub, "fsub")
 _define_operator(operator.mul, "fmul")
+_define_operator(operator.truediv, "fdiv")
 
 
 @intrinsic
@@ -76,6 +77,28 @@ def widen(_: Any, vector: Vector) -> Intrinsic:
 def multiply_add(_: Any, a: Vector, b: Vector, total: Vector) -> Intrinsic:
     """a * b + total."""
     return define(total(a, b, total), codegen.multiply_add)
+
+
+@intrinsic
+def maximum(_: Any, a: Vector, b: Vector) -> Intrinsic:
+    """The larger in each lane, or b's where either is NaN."""
+
+    def build(builder: ir.IRBuilder, a: ir.Value, b: ir.Value) -> ir.Value:
+        return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+
+    return define(a(a, b), build)
+
+
+@intrinsic
+def sqrt(_: Any, vector: Vector) -> Intrinsic:
+    """Each lane's square root."""
+    return define(vector(vector), lambda builder, vector: codegen.unary(builder, "sqrt", vector))
+
+
+@intrinsic
+def rint(_: Any, vector: Vector) -> Intrinsic:
+    """Each lane's nearest whole number."""
+    return define(vector(vector), lambda builder, vector: codegen.unary(builder, "rint", vector))
 
 
 @intrinsic

@@ -22,7 +22,9 @@ def add_block(left, right):
     moments[:] = 1
     strips = covariance.allocate_strips(left, right, depth=128, dtype=np.dtype(np.float64))
     rows = Span(ROWS.start, ROWS.stop)
-    covariance.add_block(shifted(Z, transpose=False), rows, left, right, strips, moments, out)
+    covariance.add_block(
+        shifted(Z, transpose=False), rows, left, right, strips, None, None, moments, out
+    )
     return out, moments
 
 

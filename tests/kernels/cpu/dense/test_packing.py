@@ -28,7 +28,9 @@ def packed(z, panel_dtype):
     moments = aligned((2, 32), np.float64)
     no_products = np.empty((0, 0))
     matrix = shifted(z, transpose=False)
-    covariance.add_block(matrix, Span(0, 5), columns, columns, strips, moments, no_products)
+    covariance.add_block(
+        matrix, Span(0, 5), columns, columns, strips, None, None, moments, no_products
+    )
     return strips[:, :6]
 
 

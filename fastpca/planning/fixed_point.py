@@ -1,0 +1,60 @@
+"""Whether a fit should start on the ladder's lowest rung, where products are in fixed point."""
+
+import numpy as np
+
+from ..accuracy import INT16, Contract
+from ..accuracy.forecast import Shares, int16_may_suffice, sample_rows
+from ..backends import Backend
+from ..blocks import result_dtype
+from ..sources import Source
+from .planner import Plan
+from .settings import Settings
+
+FEWEST_COLUMNS = 48  # with fewer, rounding the values takes longer than their products gain
+FEWEST_PRODUCTS = 1 << 30  # a few milliseconds, beside which the forecast costs little
+SAMPLE_COLUMNS = 1024  # of wider data, about this many stand for all
+SAMPLE_SHARE = 1 / 4  # of the smaller side: a larger sample would cost what fixed point gains
+
+
+def with_fixed_point(plan: Plan, source: Source, backend: Backend, settings: Settings) -> Plan:
+    """The plan, starting in int16 if it writes out a matrix for which that should suffice."""
+    offered = backend.product_dtypes(source.density is not None)
+    if plan.solver.needs != "covariance" or not INT16.suits(source.dtype, settings.tol, offered):
+        return plan
+    if not source.resident or source.device is not None or source.whole().roots is not None:
+        return plan
+    terms, size = source.whole().shape
+    if plan.transposed:
+        size, terms = terms, size
+    if size < FEWEST_COLUMNS or terms * size**2 < FEWEST_PRODUCTS:
+        return plan
+    with backend.interleaved():
+        is_promising = _is_promising(source, size, terms, settings)
+    return plan._replace(ladder=(INT16, *plan.ladder)) if is_promising else plan
+
+
+def _is_promising(source: Source, size: int, terms: int, settings: Settings) -> bool:
+    count = 0 if settings.fraction else settings.most_components(source.rows, source.columns)
+    if count > SAMPLE_SHARE * min(size, terms):
+        return False
+    rows = _sample(source, sample_rows(count), settings)
+    if not (np.isfinite(rows).all() and rows.any()):
+        return False
+    shares = Shares.of_sample(rows, count)
+    if settings.fraction:
+        shares = shares._replace(rest=1 - settings.fraction)
+    contract = Contract.of(result_dtype(source.dtype), settings.tol)
+    return int16_may_suffice(shares, count, size, terms, contract)
+
+
+def _sample(source: Source, count: int, settings: Settings) -> np.ndarray:
+    """Evenly spread rows and columns, centred, and scaled if the fit is."""
+    values = source.whole().values
+    n, d = values.shape
+    rows = values[:: n // count, :: max(1, d // SAMPLE_COLUMNS)][:count].astype(np.float64)
+    with np.errstate(invalid="ignore"):  # the pass itself reports values that are not finite
+        rows -= rows.mean(axis=0)
+        if settings.scale:
+            norms = np.linalg.norm(rows, axis=0)
+            rows /= np.where(norms > 0, norms, 1)
+    return rows
