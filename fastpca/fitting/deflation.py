@@ -6,8 +6,9 @@ import numpy as np
 
 from ..accuracy import Contract, Spectrum, verdicts
 from ..accuracy.contract import RESOLUTION, allowance
+from ..accuracy.storage import StorageRounding
 from ..blocks import Array, to_host
-from ..operators import DataOperator, Operator
+from ..operators import DataOperator, Operator, Transposed
 from ..solvers import Request, Solver
 
 TINY_ANGLE = 1e-9  # whose square is lost beside 1
@@ -71,13 +72,21 @@ def _uncoupled(
 
 
 def with_rest(
-    operator: DataOperator, request: Request, spectrum: Spectrum, total: float
+    operator: DataOperator,
+    request: Request,
+    spectrum: Spectrum,
+    total: float,
+    rounding: StorageRounding,
 ) -> Spectrum:
     """With what is left of the total, measured where subtracting would round it away."""
     if verdicts.nothing_is_left(spectrum, total, operator.rank):
         return spectrum._replace(rest=0.0)
     if spectrum.rest is not None or not verdicts.rest_would_cancel(spectrum, total):
         return spectrum
+    has_axes = not isinstance(operator, Transposed)
+    holder = operator.backend.holding(spectrum.vectors)
+    if has_axes and verdicts.null_directions(spectrum, rounding, holder)[-1]:
+        return spectrum._replace(rest=0.0)
     xp = operator.backend.xp
     remainder = operator.deflated(xp.asarray(spectrum.vectors))
     if remainder.size <= PROBES:

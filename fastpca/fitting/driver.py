@@ -6,15 +6,18 @@ from functools import cache, partial
 
 import numpy as np
 
-from ..accuracy import Contract, Spectrum
+from ..accuracy import FLOAT64, Contract, Spectrum
 from ..accuracy.verdicts import may_hide_a_column
 from ..backends import Backend
 from ..model import Model
+from ..operators import Data
 from ..planning import Plan, Settings, dispatch
-from ..solvers import Request
+from ..solvers import COVARIANCE_EIGH, Request
 from ..sources import InMemory, Source
 from .assemble import assemble
 from .deflation import resolve_small_values, with_rest
+from .graded import dominant_columns, graded_eigenpairs
+from .low_rank import apparent_rank, with_null_tail
 from .problem import Prepared, Problem
 
 
@@ -39,8 +42,17 @@ def _solve_on(problem: Problem, source: Source, backend: Backend) -> Model:
 
     spectrum = Spectrum.empty(backend.xp, len(prepared.columns.varying))
     while request.count:
+        graded = _solve_graded(plan, prepared, request, contract)
+        if graded is not None:
+            spectrum = _finish(plan, prepared, request, graded, contract)
+            break
         budgeted = replace(request, time_budget=plan.time_budget) if plan.fallback else request
         spectrum = plan.solver.solve(prepared.operator, budgeted)
+        completed, passes = _complete_low_rank(prepared, request, spectrum, contract)
+        earlier_passes += passes
+        if completed is not None:
+            spectrum = completed
+            break
         escalation = _escalate(plan, prepared, spectrum, contract)
         if escalation is None:
             spectrum = _finish(plan, prepared, request, spectrum, contract)
@@ -84,6 +96,36 @@ def _request(prepared: Prepared, plan: Plan, contract: Contract, settings: Setti
     )
 
 
+def _solve_graded(
+    plan: Plan, prepared: Prepared, request: Request, contract: Contract
+) -> Spectrum | None:
+    """The answer from the covariance matrix alone, if a few columns dwarf the others."""
+    operator, columns, _ = prepared
+    if plan.solver is not COVARIANCE_EIGH or request.target_sum is not None:
+        return None
+    if not isinstance(operator, Data) or operator.precision is not FLOAT64:
+        return None
+    if not len(dominant_columns(columns.squares[columns.varying], request.count)):
+        return None
+    return graded_eigenpairs(operator.covariance(), request, contract)
+
+
+def _complete_low_rank(
+    prepared: Prepared, request: Request, spectrum: Spectrum, contract: Contract
+) -> tuple[Spectrum | None, int]:
+    """The answer if all that is unresolved is null, and the passes that it took to find out."""
+    operator, _, sample = prepared
+    if contract.dtype != np.float32 or request.target_sum is not None:
+        return None, 0
+    rank = apparent_rank(spectrum, contract)
+    if not rank or not isinstance(operator, Data):
+        return None, 0
+    exact = Data(operator.source, operator.backend, operator.columns, operator.moments, FLOAT64)
+    surveys = exact.passes
+    completed = with_null_tail(exact, spectrum, rank, sample.rounding, request, contract)
+    return completed, exact.passes - surveys
+
+
 def _escalate(
     plan: Plan, prepared: Prepared, spectrum: Spectrum, contract: Contract
 ) -> tuple[Plan, str] | None:
@@ -103,10 +145,14 @@ def _escalate(
         return plan._replace(ladder=higher), note
 
     last = plan.last_resort
-    if last is None or not may_hide_a_column(spectrum, columns.squares[columns.varying]):
+    squares = columns.squares[columns.varying]
+    if last is None or not may_hide_a_column(spectrum, squares):
         return None
     if not operator.backend.has_room(last.memory(operator.costs, len(spectrum.values))):
         return None
+    if plan.solver.needs == "products" and len(dominant_columns(squares, len(spectrum.values))):
+        note = f"The columns' units differ too widely for {plan.solver.name}."
+        return plan._replace(solver=COVARIANCE_EIGH, fallback=None), note
     note = "The columns' units differ too widely for a covariance matrix."
     return plan._replace(solver=last, fallback=None, last_resort=None), note
 
@@ -115,8 +161,8 @@ def _finish(
     plan: Plan, prepared: Prepared, request: Request, spectrum: Spectrum, contract: Contract
 ) -> Spectrum:
     """With its small values resolved, its rest measured, and axes for its vectors."""
-    operator, columns, _ = prepared
+    operator, columns, sample = prepared
     if plan.solver.needs != "factor":
         spectrum = resolve_small_values(plan.solver, operator, request, contract, spectrum)
-    spectrum = with_rest(operator, request, spectrum, columns.total)
+    spectrum = with_rest(operator, request, spectrum, columns.total, sample.rounding)
     return spectrum._replace(vectors=operator.axes(spectrum.vectors))
