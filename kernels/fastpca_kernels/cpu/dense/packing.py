@@ -55,6 +55,16 @@ def shifted(z: Centred, transpose: bool) -> Shifted:
     )
 
 
+def is_column_major(x: np.ndarray) -> bool:
+    return abs(x.strides[0]) < abs(x.strides[1])
+
+
+def in_memory_order(z: Centred) -> tuple[Shifted, bool]:
+    """The view whose rows are contiguous, and whether z is its transpose."""
+    column_major = is_column_major(z.x)
+    return shifted(z, transpose=column_major), column_major != z.transposed
+
+
 @helper
 def rows_after(x: np.ndarray, rows: Span, columns: int) -> Memory:
     """As many rows again, to prefetch: none unless that many columns of each make one run."""
@@ -78,12 +88,12 @@ def _can_load_vectors(x: np.ndarray, rows: Span, stop: int) -> bool:
 
 
 @inlined
-def _affine_of_columns(affine: np.ndarray, left: int) -> tuple[Any, Any, Any]:
+def affine_of_columns(affine: np.ndarray, left: int) -> tuple[Any, Any, Any]:
     return load(affine, (HIGH, left)), load(affine, (SCALE, left)), load(affine, (LOW, left))
 
 
 @inlined
-def _affine_of_row(affine: np.ndarray, row: int) -> tuple[Any, Any, Any]:
+def affine_of_row(affine: np.ndarray, row: int) -> tuple[Any, Any, Any]:
     return splat(affine[HIGH, row]), splat(affine[SCALE, row]), splat(affine[LOW, row])
 
 
@@ -105,13 +115,13 @@ def pack_strips(
             count = min(width, columns.stop - left)
             if row_major and _can_load_vectors(x, Span(top, bottom), left + width):
                 count = ONE_LOAD
-            high, scale, low = _affine_of_columns(affine, 0 if by_row else left)
+            high, scale, low = affine_of_columns(affine, 0 if by_row else left)
             sums = widen(zero)
             squares = widen(zero)
             previous = zero
             for row in range(top, bottom):
                 if by_row:
-                    high, scale, low = _affine_of_row(affine, row)
+                    high, scale, low = affine_of_row(affine, row)
                 value = multiply_add(read(x, row, left, count, affine) - high, scale, low)
                 # The next rows, or in column-major data a line of each of the next strip's columns.
                 next_column = width + (row & (width - 1))
@@ -150,9 +160,9 @@ def pack_rows(z: Shifted, rows: Span, columns: Span, out: np.ndarray) -> None:
     # The usual case has a tighter loop.
     for row in range(rows.start, rows.stop):
         offset = (row - rows.start) * PITCH - columns.start
-        high, scale, low = _affine_of_row(affine, row if by_row else 0)
+        high, scale, low = affine_of_row(affine, row if by_row else 0)
         for left in range(columns.start, columns.stop, width):
             if not by_row:
-                high, scale, low = _affine_of_columns(affine, left)
+                high, scale, low = affine_of_columns(affine, left)
             value = read(x, row, left, ONE_LOAD, affine)
             store(out, offset + left, multiply_add(value - high, scale, low))

@@ -11,9 +11,9 @@ from ..buffers import aligned, padded_copy
 from ..mirror import mirror
 from ..simd import LINE_BYTES, MAX_LANES
 from ..simd.tile import TILE_ROWS
-from . import covariance, division, thin
+from . import covariance, division, narrow_threaded, thin
 from .fixed_point import allocate_rounding
-from .packing import Shifted, shifted
+from .packing import in_memory_order, shifted
 
 SPARE_COLUMNS = LINE_BYTES // 8  # after each row of z.T @ z, so that rows do not share cache sets
 
@@ -82,15 +82,9 @@ def scatter(z: Centred, n_threads: int, product: bool = True) -> tuple[np.ndarra
     return out, moments
 
 
-def _in_memory_order(z: Centred) -> tuple[Shifted, bool]:
-    """The view whose rows are contiguous, and whether z is its transpose."""
-    column_major = abs(z.x.strides[0]) < abs(z.x.strides[1])
-    return shifted(z, transpose=column_major), column_major != z.transposed
-
-
 def project(z: Centred, v: np.ndarray, offset: np.ndarray, out: np.ndarray, n_threads: int) -> None:
     """out = z @ v + offset."""
-    matrix, flip = _in_memory_order(z)
+    matrix, flip = in_memory_order(z)
     b = padded_copy(v, z.dtype)
     workers = division.count_workers(len(out) * b.size, n_threads)
 
@@ -102,8 +96,10 @@ def project(z: Centred, v: np.ndarray, offset: np.ndarray, out: np.ndarray, n_th
 
 def times(z: Centred, v: np.ndarray, n_threads: int) -> np.ndarray:
     """z.T @ (z @ v), in one read of z."""
+    if narrow_threaded.suits(z, v):
+        return narrow_threaded.times(z, v, n_threads)
     n, d = z.shape
-    matrix, flip = _in_memory_order(z)
+    matrix, flip = in_memory_order(z)
     b = padded_copy(v, z.dtype)
     row_products = 2 * b.size
     workers = division.count_workers(n * row_products, n_threads)

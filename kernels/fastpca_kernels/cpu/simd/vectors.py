@@ -102,6 +102,20 @@ def rint(_: Any, vector: Vector) -> Intrinsic:
 
 
 @intrinsic
+def total(_: Any, vector: Vector) -> Intrinsic:
+    """The sum of the lanes, half added to half."""
+
+    def build(builder: ir.IRBuilder, vector: ir.Value) -> ir.Value:
+        while (half := vector.type.count // 2) > 0:
+            lower = codegen.pick(builder, vector, range(half))
+            upper = codegen.pick(builder, vector, range(half, 2 * half))
+            vector = builder.fadd(lower, upper)
+        return builder.extract_element(vector, I64(0))
+
+    return define(vector.dtype(vector), build)
+
+
+@intrinsic
 def load(_: Any, array: types.Array, index: types.Type) -> Intrinsic:
     """The vector that starts at an index."""
     vector = Vector(array.dtype)
