@@ -113,7 +113,7 @@ class _Search:
         )
         if not isinstance(matrix, Covariance):
             return spectrum
-        hidden, errors = matrix.rounding_along(spectrum.vectors)
+        hidden, errors = matrix.rounding_along(spectrum.values, spectrum.vectors)
         return spectrum._replace(hidden=hidden, errors=spectrum.errors + errors)
 
 

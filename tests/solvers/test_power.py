@@ -79,8 +79,8 @@ def test_the_rounding_of_the_covariance_is_judged(solver, monkeypatch):
     along = Covariance.rounding_along
     coarse = [1.0]
 
-    def coarse_at_first(self, vectors):
-        hidden, errors = along(self, vectors)
+    def coarse_at_first(self, values, vectors):
+        hidden, errors = along(self, values, vectors)
         return (hidden + coarse.pop() * self.matrix.trace() if coarse else hidden), errors
 
     monkeypatch.setattr(Covariance, "rounding_along", coarse_at_first)
