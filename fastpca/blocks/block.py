@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterator, Sequence
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from .._utils.spans import spans
 from .arrays import Array, Namespace, namespace, on_device, to_host
 from .dtypes import EXACT_INTEGERS, is_long_integer
+from .remainders import Remainders, of_matrix
 
 CHECKED_CELLS = 1 << 22  # searched for NaN at a time, so that the mask stays small
 COPIED_VALUES = 1 << 21  # at a time, where kernels cannot shift them in place
@@ -30,6 +31,7 @@ class Block(ABC):
     roots: np.ndarray | None = None  # square roots of the rows' weights
     masked: bool = False  # whether masked cells have become NaN
     storage: Sequence[np.dtype] | None = None  # each column's dtype, where they were not all one
+    remainders: Remainders = field(default_factory=dict)  # of integers that became floats
 
     sparse: ClassVar[bool]
 
@@ -104,7 +106,8 @@ class Block(ABC):
 
     def rounds_before(self, shift: np.ndarray) -> bool:
         """Whether kernels, which convert a value and then shift it, would lose its last digits."""
-        return is_long_integer(self.dtype) and bool(abs(shift).max() > EXACT_INTEGERS / 2)
+        may_be_long = is_long_integer(self.dtype) or bool(self.remainders)
+        return may_be_long and bool(abs(shift).max() > EXACT_INTEGERS / 2)
 
     def lacks_values(self, columns: np.ndarray) -> bool:
         """Whether any column that a mask selects has implicit zeros, which kernels cannot shift."""
@@ -141,7 +144,12 @@ class Block(ABC):
         """With the values of those columns."""
         names = None if self.names is None else [self.names[index] for index in indices]
         storage = None if self.storage is None else [self.storage[index] for index in indices]
-        return replace(self, values=values, names=names, storage=storage)
+        remainders = {
+            place: self.remainders[index]
+            for place, index in enumerate(indices)
+            if index in self.remainders
+        }
+        return replace(self, values=values, names=names, storage=storage, remainders=remainders)
 
     def on_host(self) -> Self:
         return replace(self, values=to_host(self.values)) if self.on_device else self
@@ -151,9 +159,26 @@ class Block(ABC):
             self,
             values=self.values[span],
             roots=None if self.roots is None else self.roots[span],
+            remainders=self.remainders_of(span),
             start=self.start + span.start,
             position=self.position + span.start,
         )
+
+    def with_remainders(self, remainders: Remainders) -> Self:
+        """Their columns then count as stored exactly."""
+        if not remainders:
+            return self
+        storage = list(self.storage or [self.dtype] * self.shape[1])
+        for column in remainders:
+            storage[column] = np.dtype(np.int64)
+        return replace(self, remainders={**self.remainders, **remainders}, storage=storage)
+
+    def with_floats(self, values: Any) -> Self:
+        """The same cells as floats, some of which may have become gaps."""
+        return replace(self, values=values).with_remainders(of_matrix(self.values, values))
+
+    def remainders_of(self, rows: slice | np.ndarray) -> Remainders:
+        return {column: cells[rows] for column, cells in self.remainders.items()}
 
     def split(self, cells: int) -> Iterator[Self]:
         """The same rows in blocks of about this many cells."""

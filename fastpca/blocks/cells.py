@@ -8,6 +8,7 @@ import numpy as np
 
 from .dense import DenseBlock
 from .dtypes import FLOAT64
+from .remainders import of_objects
 
 OBJECT_KINDS = "OUST"  # of dtypes: Python objects, and NumPy's three kinds of text
 TIMES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.timedelta64)
@@ -24,9 +25,11 @@ def as_numbers(block: DenseBlock) -> DenseBlock:
     """The block in its readable dtype. Its values may be a masked array, or objects."""
     values = block.values
     if isinstance(values, np.ma.MaskedArray):
-        block = replace(block, values=_with_gaps(values), masked=bool(np.ma.is_masked(values)))
+        unmasked = replace(block, values=values.data, masked=bool(np.ma.is_masked(values)))
+        block = unmasked.with_floats(_with_gaps(values))
     if block.dtype.kind in OBJECT_KINDS:
-        return replace(block, values=_numbers_from_objects(block))
+        numbers = _numbers_from_objects(block)
+        return replace(block, values=numbers).with_remainders(of_objects(block.values, numbers))
     dtype = readable_dtype(block.dtype)
     return block if dtype == block.dtype else replace(block, values=block.values.astype(dtype))
 

@@ -11,6 +11,7 @@ from .canonical import canonical_csr
 from .cells import OBJECT_KINDS, as_numbers
 from .dense import DenseBlock
 from .frames import as_frame
+from .remainders import long_columns
 from .sparse import SparseBlock
 from .tensors import is_tensor, tensor_storage, tensor_values
 
@@ -22,6 +23,7 @@ def as_block(data: Any, label: str = "X", start: int = 0) -> Block:
     """
     names = None
     storage = None
+    frame = None
     if type(data) is np.ndarray:
         values = data
     elif frame := as_frame(data, label):
@@ -31,11 +33,21 @@ def as_block(data: Any, label: str = "X", start: int = 0) -> Block:
     else:
         values = as_array(data, label)
         storage = tensor_storage(data)
+        if isinstance(data, list | tuple) and _may_have_rounded(values):
+            values = np.array(data, object)
     check_form(values, label)
     fields: dict[str, Any] = {"label": label, "start": start, "names": names, "storage": storage}
+    block: Block
     if is_sparse(values):
-        return SparseBlock(canonical_csr(values, label), **fields)
-    return as_numbers(DenseBlock(values, **fields))
+        block = SparseBlock(canonical_csr(values, label), **fields)
+    else:
+        block = as_numbers(DenseBlock(values, **fields))
+    return block.with_remainders(frame.remainders(block.values)) if frame else block
+
+
+def _may_have_rounded(values: np.ndarray) -> bool:
+    """Whether NumPy may have made these floats of a list's long integers."""
+    return type(values) is np.ndarray and values.ndim == 2 and bool(long_columns(values))
 
 
 def as_array(data: Any, label: str) -> Any:

@@ -33,7 +33,10 @@ class DenseBlock(Block):
         return self._of_columns(values, indices)
 
     def minus(self, shift: np.ndarray) -> Self:
-        return replace(self, values=difference(self.values, self.xp.asarray(shift)))
+        values = difference(self.values, self.xp.asarray(shift))
+        for column, cells in self.remainders.items():
+            values[:, column] += self.xp.asarray(cells)
+        return replace(self, values=values, remainders={})
 
     def rows_with_gaps(self) -> np.ndarray:
         return to_host(self.xp.isnan(self.values).any(axis=1))

@@ -36,6 +36,6 @@ def is_long_integer(dtype: np.dtype) -> bool:
 def difference(values: np.ndarray, shift: np.ndarray) -> np.ndarray:
     """values - shift in float64, keeping the last digits of 64-bit integers."""
     if not is_long_integer(values.dtype):
-        return values.astype(np.float64) - shift
+        return values.astype(np.float64, copy=False) - shift
     low = values & LOW_BITS
     return ((values - low).astype(np.float64) - shift) + low.astype(np.float64)

@@ -8,8 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from .arrays import Array, Sparse
 from .cells import readable_dtype
-from .dtypes import FLOAT64
+from .dtypes import FLOAT64, is_long_integer
+from .remainders import Remainders, column_of, long_columns, of_column
 
 OBJECT = np.dtype(object)
 # In all these libraries' names for a type, also where it is that of a categorical's values.
@@ -61,6 +63,23 @@ class Frame(ABC):
     def is_one_array(self) -> bool:
         """Whether `values` is a view."""
         return False
+
+    def remainders(self, values: Array | Sparse) -> Remainders:
+        """What its columns of integers lost on becoming these values."""
+        long_kinds = {kind for kind, dtype in self.dtypes.items() if is_long_integer(dtype)}
+        if values.dtype != FLOAT64 or not long_kinds:
+            return {}
+        candidates = [index for index, kind in enumerate(self.kinds) if kind in long_kinds]
+        first = candidates[0]
+        long = {first + place for place in long_columns(values[:, first : candidates[-1] + 1])}
+        rounded = long.intersection(candidates)
+        return {
+            index: of_column(self._integers(index), column_of(values, index)) for index in rounded
+        }
+
+    @abstractmethod
+    def _integers(self, index: int) -> np.ndarray:
+        """A column of integers, without its nulls."""
 
     @abstractmethod
     def values(self) -> Any:
@@ -114,6 +133,9 @@ class PandasFrame(Frame):
             return self.table.to_numpy(self.dtype)
         return self.table.to_numpy(self.dtype, na_value=np.nan)
 
+    def _integers(self, index: int) -> np.ndarray:
+        return self.table.iloc[:, index].dropna().to_numpy(self.dtypes[self.kinds[index]])
+
     def _by_column(self) -> np.ndarray:
         values = np.empty(self.shape, self.dtype, order="F")
         for index, (_, column) in enumerate(self.table.items()):
@@ -164,6 +186,9 @@ class PolarsFrame(Frame):
         # Polars gives float32 for short integers with nulls, which holds them exactly.
         return self.table.to_numpy().astype(self.dtype, copy=False)
 
+    def _integers(self, index: int) -> np.ndarray:
+        return self.table.to_series(index).drop_nulls().to_numpy()
+
     def _numpy_dtype(self, kind: Any) -> np.dtype:
         number = NUMBER_TYPES.match(str(kind).lower())
         return np.dtype(number[0]) if number else OBJECT
@@ -186,6 +211,9 @@ class ArrowFrame(Frame):
 
     def values(self) -> np.ndarray:
         return _side_by_side(self, map(self._decoded, self.table.columns, self.kinds))
+
+    def _integers(self, index: int) -> np.ndarray:
+        return self._decoded(self.table.column(index).drop_null(), self.kinds[index])
 
     def _decoded(self, column: Any, kind: Any) -> np.ndarray:
         if hasattr(column.type, "index_type"):

@@ -8,7 +8,8 @@ import numpy as np
 from .arrays import Array, is_sparse, namespace, on_device, to_host
 from .block import Block
 from .dense import DenseBlock
-from .dtypes import coarsest
+from .dtypes import FLOAT64, coarsest
+from .remainders import Remainders, concatenated
 from .sparse import SparseBlock
 
 
@@ -66,7 +67,17 @@ def joined(blocks: Sequence[Block]) -> Block:
         "masked": any(block.masked for block in blocks),
         "storage": _coarsest_storage(blocks),
     }
+    if values.dtype == FLOAT64:
+        heights = [len(block) for block in blocks]
+        fields["remainders"] = concatenated([_remainders(block) for block in blocks], heights)
     return SparseBlock(**fields) if is_sparse(values) else DenseBlock(**fields)
+
+
+def _remainders(block: Block) -> Remainders:
+    """Once its values are float64."""
+    if block.has_long_integers():
+        return block.with_floats(block.values.astype(np.float64)).remainders
+    return block.remainders
 
 
 def stored_alike(first: Block, second: Block) -> bool:

@@ -32,9 +32,9 @@ class SparseBlock(Block):
         return replace(self, values=self.values.copy())
 
     def with_stored(self, stored: Array) -> Self:
-        """Other values in the same cells."""
+        """Floats in the same cells."""
         x = self.values
-        return replace(self, values=type(x)((stored, x.indices, x.indptr), x.shape))
+        return self.with_floats(type(x)((stored, x.indices, x.indptr), x.shape))
 
     def with_columns(self, indices: Sequence[int]) -> Self:
         values = self.values[:, list(indices)].sorted_indices()
@@ -51,9 +51,12 @@ class SparseBlock(Block):
         rows, places = np.nonzero(~is_stored[:, moved].toarray())
         zeros = csr_array((-shift[moved[places]], (rows, moved[places])), x.shape)
         both = stored + zeros
+        for column, cells in self.remainders.items():
+            rows = np.flatnonzero(cells)
+            both += csr_array((cells[rows], (rows, np.full(len(rows), column))), x.shape)
         indices = both.indices.astype(x.indices.dtype, copy=False)  # or kernels compile again
         indptr = both.indptr.astype(x.indptr.dtype, copy=False)
-        return replace(self, values=csr_array((both.data, indices, indptr), x.shape))
+        return replace(self, values=csr_array((both.data, indices, indptr), x.shape), remainders={})
 
     def rows_with_gaps(self) -> np.ndarray:
         cells = to_host(self.xp.flatnonzero(self.xp.isnan(self.stored)))

@@ -10,6 +10,7 @@ from ..sources import Source
 from . import gaps, one_pass
 from .data import DataProblem, SummaryProblem
 from .driver import solve
+from .long_integers import require_fillable
 
 
 def fit(source: Source, settings: Settings) -> Model:
@@ -26,7 +27,8 @@ def fit(source: Source, settings: Settings) -> Model:
 
 def fit_summary(summary: Summary, settings: Settings) -> Model:
     """The summary must have no batches waiting."""
-    return solve(SummaryProblem(summary, settings)).with_report(passes=1)
+    model = solve(SummaryProblem(summary, settings))
+    return model.with_report(passes=1, notes=list(summary.with_notes(*model.report.notes).notes))
 
 
 def fit_and_summarise(source: Source, settings: Settings) -> tuple[Model, Summary]:
@@ -36,7 +38,7 @@ def fit_and_summarise(source: Source, settings: Settings) -> tuple[Model, Summar
             summary = one_pass.summarise(source, settings)
             return fit_summary(summary, settings), summary
         empty = one_pass.empty_summary(source, settings)
-        counted = gaps.tally(source, settings)
+        counted = _tally(source, settings)
         if estimate := _estimate(source, counted, settings):
             model = estimate.model(settings)
             whole = estimate.model(replace(settings, n_components=None))
@@ -48,12 +50,18 @@ def fit_and_summarise(source: Source, settings: Settings) -> tuple[Model, Summar
 
 
 def _fit_with_gaps(source: Source, settings: Settings) -> Model:
-    counted = gaps.tally(source, settings)
+    counted = _tally(source, settings)
     if estimate := _estimate(source, counted, settings):
         model = estimate.model(settings)
     else:
         model = solve(DataProblem(gaps.mean_filled(source, counted, settings), settings))
     return _with_tally(model, counted)
+
+
+def _tally(source: Source, settings: Settings) -> gaps.Tally:
+    counted = gaps.tally(source, settings)
+    require_fillable(source, counted, settings)
+    return counted
 
 
 def _estimate(source: Source, counted: gaps.Tally, settings: Settings) -> gaps.Estimate | None:

@@ -104,5 +104,5 @@ def _with_reduced(summary: Summary, source: Source, settings: Settings) -> Summa
         of_block = partial(Reduced.of, backend=backend, center=summary.center, squared=squared)
         return source.fold(of_block, Reduced.merged)
 
-    reduced, _ = dispatch(reduce, source, settings)
-    return summary.with_reduced(reduced)
+    reduced, notes = dispatch(reduce, source, settings)
+    return summary.with_reduced(reduced).with_notes(*notes)

@@ -19,6 +19,7 @@ class Summary:
     waiting: tuple[Block, ...] = ()
     waiting_rows: int = 0
     waiting_weight: float = 0
+    notes: tuple[str, ...] = ()  # why a backend was passed over. The saved record leaves them out.
 
     @property
     def weight(self) -> float:
@@ -41,9 +42,13 @@ class Summary:
             reduced = self.reduced.copied().merged(reduced)
         return replace(self, reduced=reduced)
 
+    def with_notes(self, *notes: str) -> "Summary":
+        """Each is kept once, however many batches it applies to."""
+        return replace(self, notes=tuple(dict.fromkeys(self.notes + notes)))
+
     def merged(self, other: "Summary") -> "Summary":
         """Of both sets of rows, with the narrower dtype."""
-        both = self.with_waiting(*other.waiting)
+        both = self.with_waiting(*other.waiting).with_notes(*other.notes)
         if other.reduced is not None:
             both = both.with_reduced(other.reduced.copied())
         if result_dtype(other.dtype).itemsize < result_dtype(self.dtype).itemsize:

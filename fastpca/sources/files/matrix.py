@@ -3,7 +3,6 @@
 from abc import abstractmethod
 from collections.abc import Collection, Iterator, Sequence
 from copy import copy
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
@@ -165,7 +164,7 @@ def _with_gaps(block: Block, codes: list[float]) -> Block:
     values = _codes_as_nan(block.stored, codes)
     if isinstance(block, SparseBlock):
         return block.with_stored(values)
-    return replace(block, values=values)
+    return block.with_floats(values)
 
 
 def _codes_as_nan(stored: Array, codes: list[float]) -> Array:

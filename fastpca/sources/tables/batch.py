@@ -77,7 +77,12 @@ class Batch(InMemory):
         positions = np.arange(len(self))[rows]
         start = self.block.start + int(positions[0])
         return Batch(
-            block=replace(self.block, values=self.values[rows], start=start),
+            block=replace(
+                self.block,
+                values=self.values[rows],
+                remainders=self.block.remainders_of(rows),
+                start=start,
+            ),
             path=self.path,
             numbers=self.numbers[rows],
             identifiers={name: cells.take(positions) for name, cells in self.identifiers.items()},

@@ -16,7 +16,7 @@ from .batch import Batch
 from .errors import naming
 from .grid import Cells, Grid
 from .guess import guess_structure
-from .long_integers import LongIntegers
+from .long_integers import remainders_of
 from .numbers import flags
 from .part import Part
 from .totals import Totals
@@ -101,7 +101,6 @@ class Table(Part):
         cell_count = min(block_bytes // BATCHES_IN_BLOCK, BATCH_BYTES) // VALUE_BYTES
         wanted = [at for at in self._structure.roles.aside if names[at] in identifiers]
         totals = Totals(self._grid.options.keep_rows)
-        long_integers = LongIntegers(self.names, self._structure.notation)
         unread = self._grid.batches(
             first=self._structure.first_row,
             width=len(names),
@@ -117,21 +116,19 @@ class Table(Part):
                 values = self._values(cells)
                 totals.add(values, cells.numbers, self._row_names(cells))
                 analysed = [cells.columns[at] for at in self._structure.roles.used]
-                values = long_integers.exact(values, analysed)
+                remainders = remainders_of(values, analysed, self._structure.notation)
                 yield Batch(
-                    block=self._block(values, start),
+                    block=self._block(values, start).with_remainders(remainders),
                     path=self.path,
                     numbers=cells.numbers,
                     identifiers={names[at]: _trimmed(cells.columns[at]) for at in wanted},
                 )
                 start += len(values)
             totals.require_none()
-            long_integers.require_harmless_rounding()
 
     def _block(self, values: np.ndarray, start: int) -> DenseBlock:
-        storage = self._storage if values.dtype == self.dtype else None
         return DenseBlock(
-            values, label=str(self.path), start=start, names=self.names, storage=storage
+            values, label=str(self.path), start=start, names=self.names, storage=self._storage
         )
 
     def _rows_of_data(self, cells: Cells) -> Cells:

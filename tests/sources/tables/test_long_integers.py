@@ -46,17 +46,25 @@ def test_a_table_of_integers_is_exact(opened, start, dtype):
 
 def test_thousands_marks_and_signs(read):
     data = read("a;b\n+1 700 000 000 000 000 001;3\n1 700 000 000 000 000 004; 5\n")
-    assert data.whole().values.tolist() == [[START, 3], [START + 3, 5]]
+    shifted = data.whole().minus(np.array([START - 1.0, 0]))
+    assert shifted.values.tolist() == [[1, 3], [4, 5]]
 
 
-@pytest.mark.parametrize("obstacle", ["fractions", "a gap", "its own gap"])
-def test_rounding_that_matters_names_the_column(opened, obstacle):
+@pytest.mark.parametrize("missing", ["mean", "drop"])
+def test_they_are_exact_beside_fractions_and_gaps(opened, missing):
+    frame = counters().astype("i8").assign(c=SMALL[:, 2] / 8)
+    frame.loc[3000, "c"] = np.nan
+    small = frame.assign(ticks=frame.ticks - START)
+    small = small.dropna() if missing == "drop" else small.fillna(small.mean())
+    data = opened(frame, missing="drop") if missing == "drop" else opened(frame)
+    pca = PCA(missing="mean", scale=True).fit(data)
+    assert_allclose(pca.explained_variance_, np.linalg.eigvalsh(small.corr())[::-1], rtol=1e-9)
+
+
+def test_a_gap_among_them_names_the_column(opened):
     frame = counters().astype("Int64")
-    if obstacle == "fractions":
-        frame["c"] = frame.c / 8
-    else:
-        frame.loc[3000, "c" if obstacle == "a gap" else "ticks"] = pd.NA
-    with pytest.raises(ValueError, match=r"x\.\w+: Column 'ticks' holds integers beyond 2\^53"):
+    frame.loc[3000, "ticks"] = pd.NA
+    with pytest.raises(ValueError, match=r"Column 'ticks' holds integers beyond 2\^53"):
         PCA(missing="mean").fit(opened(frame))
 
 
