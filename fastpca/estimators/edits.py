@@ -44,6 +44,7 @@ def edited_model(
     kept = _fitted_rows(variances, published["explained_variance_"])
     model = assigned if kept is None else _with_variances(fitted.select(kept), variances)
     is_same_noise = noise == published["noise_variance_"]
+    is_same_count = assigned.n_samples == fitted.n_samples
     mean = _exact_where_equal(mean, fitted.mean, published["mean_"])
     remainder = fitted.mean_remainder
     return replace(
@@ -54,6 +55,7 @@ def edited_model(
         scale=_exact_where_equal(scale, fitted.scale, published["scale_"]),
         noise_deviation=fitted.noise_deviation if is_same_noise else assigned.noise_deviation,
         n_samples=assigned.n_samples,
+        effective_rows=fitted.effective_rows if is_same_count else None,
     )
 
 

@@ -217,3 +217,11 @@ def test_numeric_headings_keep_their_order(way, tmp_path):
     for moved in spectra.iloc[:, ::-1], spectra.set_axis(spectra.columns + 2, axis=1):
         with pytest.raises(ValueError, match=r"heading 11\d\d in column 0"):
             pca.transform(moved)
+
+
+def test_assigning_the_number_of_rows_forgets_the_effective_number():
+    pca = PCA(2).fit(X, sample_weight=np.tile([1, 3], 150))
+    pca.mean_ = 0
+    assert pca.model_.effective_rows == pytest.approx(600**2 / 1500)
+    pca.n_samples_ = 50
+    assert pca.model_.effective_rows is None
