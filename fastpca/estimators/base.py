@@ -115,7 +115,7 @@ class BasePCA:
             `open_data`; an iterator of 2-D batches, or a function that returns one.
         y : ignored
         sample_weight : array of shape (n_samples,), optional
-            Frequencies: integers equal repeated rows. Their sum must exceed `ddof`.
+            Frequencies: integers give the fit of repeated rows. Their sum must exceed `ddof`.
 
         Returns
         -------
