@@ -132,7 +132,7 @@ class ByColumns(ByCells):
         return np.searchsorted(self.indptr, scanned.start + kept, "right") - 1
 
 
-COMPRESSED = {"csr": ByRows, "csc": ByColumns}
+COMPRESSED: dict[str, type[ByRows | ByColumns]] = {"csr": ByRows, "csc": ByColumns}
 
 
 def _check_pointers(pointers: np.ndarray, lines: int, nnz: int) -> None:

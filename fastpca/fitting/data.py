@@ -1,14 +1,16 @@
-"""The problems whose operator reads rows: the data's own, or a few that stand in for them."""
+"""The problems of data: its own rows, or what a summary has kept of them."""
 
 import numpy as np
 
+from ..accuracy import FLOAT64
 from ..accuracy.storage import StorageRounding
-from ..backends import Backend
+from ..backends import HOST, Backend
 from ..blocks import DenseBlock, result_dtype
 from ..moments import Columns, Moments, Summary, Survey
-from ..operators import Data, Transposed
+from ..operators import Data, GivenCovariance, Transposed
 from ..planning import Plan, Settings, plan
 from ..planning.fixed_point import with_fixed_point
+from ..solvers import COVARIANCE_EIGH, FULL
 from ..sources import InMemory, Source
 from .problem import Prepared, Problem, Sample
 
@@ -29,7 +31,7 @@ class DataProblem(Problem):
         return Prepared(Transposed(data) if plan.transposed else data, columns, sample)
 
 
-class SummaryProblem(DataProblem):
+class FactorProblem(DataProblem):
     """Rows that were reduced in one pass. Their factor has the same scatter, and is centred."""
 
     def __init__(self, summary: Summary, settings: Settings) -> None:
@@ -47,6 +49,42 @@ class SummaryProblem(DataProblem):
         already_centred = self.columns._replace(center=False, mean=np.zeros(source.columns))
         data = Data(source, backend, already_centred, moments, plan.ladder[0])
         return Prepared(Transposed(data) if plan.transposed else data, self.columns, self.sample)
+
+
+class ScatterProblem(Problem):
+    """Rows that were reduced to a scatter matrix, which is solved as it is."""
+
+    def __init__(self, summary: Summary, settings: Settings) -> None:
+        assert summary.reduced is not None and not summary.waiting
+        moments = summary.reduced.moments
+        self.columns, self.sample = _describe(moments, summary.dtype, summary.center, settings)
+        self.sample.most_components(settings, summary.columns)
+        if (self.columns.multiplier != moments.unit).any():
+            moments = summary.reduced.copied().moments.in_units(self.columns.multiplier, HOST)
+        assert moments.scatter is not None
+        self.scatter = moments.scatter
+        super().__init__(InMemory(DenseBlock(self.scatter)), settings)
+
+    def plan(self, source: Source, backend: Backend) -> Plan:
+        return Plan(COVARIANCE_EIGH, (FLOAT64,), last_resort=FULL)
+
+    def prepare(self, source: Source, backend: Backend, plan: Plan) -> Prepared:
+        matrix = self.columns.select_square(backend.xp.asarray(self.scatter), backend)
+        operator = GivenCovariance(backend, matrix, is_semidefinite=True)
+        return Prepared(operator, self.columns, self.sample)
+
+
+def summary_problem(summary: Summary, settings: Settings) -> Problem:
+    """Factoring a scatter matrix takes longer than finding a few of its eigenpairs.
+
+    A factor is still better for few rows, since it is small, and a named solver may need one.
+    """
+    assert summary.reduced is not None
+    moments = summary.reduced.moments
+    is_tall = moments.rows > summary.columns
+    if moments.scatter is not None and is_tall and settings.svd_solver == "auto":
+        return ScatterProblem(summary, settings)
+    return FactorProblem(summary, settings)
 
 
 def _survey(source: Source, backend: Backend, plan: Plan, center: bool) -> Moments:

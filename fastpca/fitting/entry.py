@@ -8,7 +8,7 @@ from ..moments import Summary
 from ..planning import Settings
 from ..sources import Source
 from . import gaps, one_pass
-from .data import DataProblem, SummaryProblem
+from .data import DataProblem, summary_problem
 from .driver import solve
 from .long_integers import require_fillable
 
@@ -27,7 +27,7 @@ def fit(source: Source, settings: Settings) -> Model:
 
 def fit_summary(summary: Summary, settings: Settings) -> Model:
     """The summary must have no batches waiting."""
-    model = solve(SummaryProblem(summary, settings))
+    model = solve(summary_problem(summary, settings))
     return model.with_report(passes=1, notes=list(summary.with_notes(*model.report.notes).notes))
 
 

@@ -1,11 +1,13 @@
 """Fitting from a summary of rows that were read once."""
 
+import numpy as np
 import pytest
+from numpy.testing import assert_allclose
 
-from fastpca import IncrementalPCA
+from fastpca import PCA, IncrementalPCA
 from fastpca.backends import BackendUnavailable
 from fastpca.planning import dispatching
-from tests.contract import decaying
+from tests.contract import assert_contract, decaying
 
 
 def test_a_backend_that_was_passed_over_is_noted_once(monkeypatch):
@@ -26,3 +28,39 @@ def test_a_backend_that_was_passed_over_is_noted_once(monkeypatch):
     assert note.startswith("Numba could not be used")
     merged = IncrementalPCA(2).fit(x).merge(first).merge(first)
     assert merged.fit_report_.notes == [note]
+
+
+WIDTH = 160  # enough for Lanczos to be considered
+ROWS = decaying(600, WIDTH)
+FLOAT32_ROWS = {
+    "decaying": ROWS,
+    "far from zero": ROWS + 1e3,
+    "huge": ROWS * 1e15,
+    "mixed units": ROWS * np.logspace(6, -6, WIDTH),
+    "one column in large units": ROWS * np.where(np.arange(WIDTH), 1, 1e12),
+    "constant columns": ROWS * (np.arange(WIDTH) % 3 > 0),
+    "low rank": ROWS[:, :3] @ ROWS[:3],
+    "few distinct rows": ROWS[np.arange(600) % 4],
+}
+
+
+@pytest.mark.parametrize("scale", [False, True])
+@pytest.mark.parametrize("count", [5, 0.9, None])
+@pytest.mark.parametrize("name", FLOAT32_ROWS)
+def test_solving_after_every_batch(name, count, scale):
+    """The first solve is of a factor, and the others are of the scatter matrix."""
+    x = FLOAT32_ROWS[name].astype("f4")
+    pca = IncrementalPCA(count, scale=scale)
+    for stop in 100, 200, 600:
+        pca.partial_fit(x[getattr(pca, "n_samples_seen_", 0) : stop])
+        assert_contract(pca, x[:stop])
+
+
+@pytest.mark.parametrize("name", ["decaying", "mixed units", "one column in large units"])
+def test_small_components_of_a_scatter_matrix_are_resolved(name):
+    x = FLOAT32_ROWS[name].astype("f4")
+    pca = IncrementalPCA(5).partial_fit(x[:200]).partial_fit(x[200:])
+    whole = PCA(5, svd_solver="full").fit(x)
+    assert_allclose(pca.explained_variance_, whole.explained_variance_, rtol=2e-4)
+    assert pca.fit_report_.rank == whole.fit_report_.rank
+    assert_allclose(pca.noise_variance_, whole.noise_variance_, rtol=1e-3)
