@@ -27,7 +27,7 @@ class Run(NamedTuple):
 
     start: int
     stop: int
-    count: int  # as `read` takes it
+    values: int  # in each vector, as `read` counts them
 
 
 def slab_rows(x: np.ndarray) -> int:
@@ -65,8 +65,8 @@ def _add_scores(
         upper_sums = lower_sums = (zero, zero, zero, zero)
         for left in range(run.start, run.stop, lanes(b)):
             part = (load(b, (0, left)), load(b, (1, left)), load(b, (2, left)), load(b, (3, left)))
-            upper_sums = _plus_products(upper_sums, _centred(z, upper, left, run.count), part)
-            lower_sums = _plus_products(lower_sums, _centred(z, lower, left, run.count), part)
+            upper_sums = _plus_products(upper_sums, _centred(z, upper, left, run.values), part)
+            lower_sums = _plus_products(lower_sums, _centred(z, lower, left, run.values), part)
             prefetch(address)
             prefetch(address + ahead.step)
             address += 2 * ahead.step
@@ -80,7 +80,7 @@ def _add_scores(
 def _add_rows(
     z: Shifted, slab: Span, run: Run, scores: np.ndarray, out: np.ndarray, ahead: Prefetch
 ) -> None:
-    """out[:, run] += scores.T @ z[slab, run]. Two vectors of a row share each load of its scores."""
+    """out[:, run] += scores.T @ z[slab, run]. Two vectors share each load of the scores."""
     width = lanes(scores)
     zero = splat(scores.dtype.type(0))
     address = ahead.address
@@ -90,8 +90,8 @@ def _add_rows(
         for row in range(slab.start, slab.stop):
             own = scores[row - slab.start]
             factors = (splat(own[0]), splat(own[1]), splat(own[2]), splat(own[3]))
-            left_sums = _plus_products(left_sums, _centred(z, row, left, run.count), factors)
-            right_sums = _plus_products(right_sums, _centred(z, row, right, run.count), factors)
+            left_sums = _plus_products(left_sums, _centred(z, row, left, run.values), factors)
+            right_sums = _plus_products(right_sums, _centred(z, row, right, run.values), factors)
             prefetch(address)
             prefetch(address + ahead.step)
             address += 2 * ahead.step
@@ -144,6 +144,6 @@ def sweep(
     x, affine, roots, by_row = z
     # Two copies of the loops: asking this inside them takes a quarter longer.
     if by_row:
-        _sweep(Shifted(x, affine, roots, np.bool_(True)), rows, height, b, scores, out)
+        _sweep(Shifted(x, affine, roots, True), rows, height, b, scores, out)
     else:
-        _sweep(Shifted(x, affine, roots, np.bool_(False)), rows, height, b, scores, out)
+        _sweep(Shifted(x, affine, roots, False), rows, height, b, scores, out)
