@@ -60,9 +60,15 @@ class Costs(NamedTuple):
     fetch: float = 0.0  # seconds to bring it from a file or over a bus, every pass
 
     @classmethod
-    def of_covariance(cls, speeds: Speeds, size: int) -> "Costs":
+    def of_covariance(cls, speeds: Speeds, size: int, value_bytes: int = 8) -> "Costs":
         """For X'X once it is written out. A product with it is that of an X half as tall."""
-        return cls(speeds, rows=size // 2 + 1, columns=size, stored_bytes=8, product_bytes=8)
+        return cls(
+            speeds,
+            rows=size // 2 + 1,
+            columns=size,
+            stored_bytes=value_bytes,
+            product_bytes=value_bytes,
+        )
 
     @property
     def T(self) -> "Costs":

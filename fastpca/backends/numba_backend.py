@@ -84,6 +84,7 @@ class NumbaBackend(Backend):
         return kernels.times(z, v, self.n_threads)
 
     def matmul(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        if a.size * b.shape[1] < dense.TASK_PRODUCTS:
+        # BLAS on one thread is quicker until there is work for two.
+        if a.size * b.shape[1] < 2 * dense.TASK_PRODUCTS:
             return a @ b
-        return self.project(Centred.plain(a, np.float64), b, np.zeros(b.shape[1]), np.float64)
+        return self.project(Centred.plain(a, a.dtype.type), b, np.zeros(b.shape[1]), np.float64)

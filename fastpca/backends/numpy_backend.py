@@ -24,7 +24,7 @@ LONG_ROW = 8192  # NumPy's buffer: shorter rows are copied through it
 UNCOUNTED_BYTES = 64 << 20  # any machine has this much, so it is not asked
 THREADED_LAPACK = 1000  # smaller matrices gain less from BLAS threads than their spinning costs
 SUBSET_SIZE = 40  # a smaller matrix is diagonalised whole
-DSYEVR_WORK = 70  # for each row: enough for its blocked reduction
+SYEVR_WORK = 70  # for each row: enough for its blocked reduction
 
 
 class Backend:
@@ -194,7 +194,7 @@ class Backend:
         """z.T @ (z @ v)."""
         return sum(slab.T @ (slab @ v) for _, slab in self.slabs(z))  # type: ignore[return-value]
 
-    # Primitives on float64 matrices
+    # Primitives on float64 matrices. On the host, `matmul` and `eigh` take float32 too.
 
     def matmul(self, a: Array, b: Array) -> Array:
         """a @ b, where a is large and b has few columns."""
@@ -260,13 +260,14 @@ def _roots(z: Centred, span: slice) -> np.ndarray:
 
 def _leading_eigenpairs(matrix: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray] | None:
     """None if LAPACK finds too few, as it may in a tight cluster."""
-    from scipy.linalg.lapack import dsyevr
+    from scipy.linalg import get_lapack_funcs
 
+    syevr = get_lapack_funcs("syevr", dtype=matrix.dtype)
     size = len(matrix)
     # SciPy has a BLAS of its own, whose threads would spin against NumPy's.
     with blas_threads(1) if size < THREADED_LAPACK else nullcontext():
-        values, vectors, found, _, failed = dsyevr(
-            matrix.T, range="I", il=size - count + 1, iu=size, lwork=DSYEVR_WORK * size
+        values, vectors, found, _, failed = syevr(
+            matrix.T, range="I", il=size - count + 1, iu=size, lwork=SYEVR_WORK * size
         )
     if failed or found != count:
         return None

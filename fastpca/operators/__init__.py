@@ -4,6 +4,7 @@ from .covariance import Covariance
 from .data import Data
 from .given import GivenCovariance
 from .operator import DataOperator, Operator, Symmetric
+from .rounded import RoundedCovariance
 from .transposed import Transposed
 
 __all__ = [
@@ -12,6 +13,7 @@ __all__ = [
     "DataOperator",
     "GivenCovariance",
     "Operator",
+    "RoundedCovariance",
     "Symmetric",
     "Transposed",
 ]

@@ -19,6 +19,8 @@ WIDE_LOAD_SHARE = 1 / 4  # of the memory, that loading wide data may take
 REREAD_LOAD_SHARE = 1 / 8  # and that a file may take to be loaded instead of read many times
 PROBE_COUNT = 8  # for a variance fraction, the passes for so many pairs show whether few will do
 PROBE_MARGIN = 1.5
+HIGH_FRACTION = 0.9  # a few pairs seldom hold so much of the variance
+LONG_SHOT = 0.25  # of the direct method's time, that may be staked on their doing so
 
 
 class Plan(NamedTuple):
@@ -101,7 +103,8 @@ def _choose(job: _Job, backend: Backend, settings: Settings, rungs: tuple[Precis
     lanczos_seconds = by_lanczos.seconds
     if settings.fraction:
         probing = PROBE_MARGIN * forecast(job.costs, PROBE_COUNT).seconds
-        lanczos_seconds = min(lanczos_seconds, probing)
+        if settings.fraction < HIGH_FRACTION or probing < LONG_SHOT * direct_seconds:
+            lanczos_seconds = min(lanczos_seconds, probing)
     if lanczos_seconds < WORTH_TRYING * direct_seconds and backend.has_room(job.memory(LANCZOS)):
         return by_lanczos._replace(
             seconds=lanczos_seconds, fallback=direct, time_budget=direct_seconds

@@ -8,16 +8,19 @@ import numpy as np
 from ..accuracy import Spectrum
 from ..accuracy.rounding import from_residuals
 from ..backends import Costs
+from ..blocks import Array, on_device
 from ..operators import Covariance, Operator
 from . import lanczos_costs
-from .basis import residual_norms
-from .lanczos import lanczos
+from .basis import orthonormal, rayleigh_ritz, residual_norms
+from .float32_trial import copy_for_lanczos, copy_for_lapack
+from .lanczos import lanczos, narrow_lanczos
 from .request import Request
 from .spec import Solver
 
 ALWAYS_LAPACK = 128  # up to this size, even asking the cost model is a waste
 MEASURED = 64  # residuals. LAPACK's are all of a size, and many would cost a fifth as much again.
 SHARPER = 0.1  # products with the matrix are cheap, so most of the error budget goes to rounding
+ROUGH_AIM = 0.7  # of the goal, in float32. Rounding adds to that in quadrature.
 SPARSE_SKEW = 2.5  # a few popular columns hold most of the pairs in a sparse Gram matrix
 TRANSPOSE_SECONDS = 3e-8  # for each value of a sparse matrix
 TRANSPOSE_BYTES = 24
@@ -25,22 +28,59 @@ TRANSPOSE_BYTES = 24
 
 def covariance_eigh(operator: Operator, request: Request) -> Spectrum:
     covariance = operator.covariance()
-    spectrum = _by_lanczos(covariance, request) or _by_lapack(covariance, request)
+    spectrum = _by_shortcut(covariance, request) or _by_lapack(covariance, request)
     hidden, errors = covariance.rounding_along(spectrum.values, spectrum.vectors)
     return spectrum._replace(hidden=hidden, errors=spectrum.errors + errors)
 
 
-def _by_lanczos(covariance: Covariance, request: Request) -> Spectrum | None:
-    """None if LAPACK is, or turns out to be, quicker."""
+def _by_shortcut(covariance: Covariance, request: Request) -> Spectrum | None:
+    """By Lanczos or in float32. None if LAPACK in float64 is, or turns out to be, quicker."""
     if covariance.size <= ALWAYS_LAPACK:
         return None
     budget = covariance.costs.speeds.eigh.seconds(covariance.size, request.count)
-    forecast = lanczos_costs.forecast(covariance.costs, request.likely_count)
-    if forecast.seconds > lanczos_costs.WORTH_TRYING * budget:
-        return None
     request = replace(request, tol=SHARPER * request.tol, max_iter=None, time_budget=budget)
-    spectrum = lanczos(covariance, request)
-    return None if spectrum.exhausted else spectrum._replace(iterations=1)
+    forecast = lanczos_costs.forecast(covariance.costs, request.likely_count)
+    if forecast.seconds <= lanczos_costs.WORTH_TRYING * budget:
+        spectrum = _by_lanczos(covariance, request)
+        if not spectrum.exhausted:
+            return spectrum._replace(iterations=1)
+    return _by_float32_lapack(covariance, request)
+
+
+def _by_lanczos(covariance: Covariance, request: Request) -> Spectrum:
+    """In float32 if that turns out to meet the request, and else in float64."""
+    if on_device(covariance.matrix):
+        return lanczos(covariance, request)
+    copy = copy_for_lanczos(covariance, request)
+    if copy is None:
+        return narrow_lanczos(covariance, request)
+    rough = narrow_lanczos(copy, replace(request, tol=ROUGH_AIM * request.tol))
+    del copy
+    if rough.exhausted:
+        return rough
+    return _polished(covariance, request, rough.vectors) or narrow_lanczos(covariance, request)
+
+
+def _by_float32_lapack(covariance: Covariance, request: Request) -> Spectrum | None:
+    copy = copy_for_lapack(covariance, request)
+    if copy is None:
+        return None
+    _, vectors = covariance.backend.eigh(copy.matrix, request.count)
+    vectors = vectors[: request.count].astype(np.float64)
+    return _polished(covariance, request, orthonormal(covariance.backend, vectors, request))
+
+
+def _polished(covariance: Covariance, request: Request, basis: Array) -> Spectrum | None:
+    """The float64 matrix's best pairs within a basis, or None if they fall short of the request."""
+    backend = covariance.backend
+    with backend.interleaved():
+        pairs = rayleigh_ritz(backend, basis, covariance.times(basis))
+    count = request.needed(pairs.values)
+    values = pairs.values[:count]
+    residuals = pairs.residuals[:count]
+    if count > len(basis) or not (residuals <= request.goal(values)).all():
+        return None
+    return from_residuals(values, pairs.vectors[:count], residuals, covariance.precision)
 
 
 def _by_lapack(covariance: Covariance, request: Request) -> Spectrum:

@@ -18,6 +18,17 @@ TIED = 10  # values closer than this many of their errors cannot be told apart
 
 def lanczos(operator: Symmetric, request: Request) -> Spectrum:
     width = lanczos_costs.forecast(operator.costs, request.likely_count).width
+    return _from_width(operator, request, width)
+
+
+def narrow_lanczos(operator: Symmetric, request: Request) -> Spectrum:
+    """For an operator on the host whose products cost little more than the rest of a step."""
+    width = lanczos_costs.narrow_width(operator.costs, request.likely_count)
+    return _from_width(operator, request, width)
+
+
+def _from_width(operator: Symmetric, request: Request, width: int) -> Spectrum:
+    """The block doubles for as long as it may hide copies of a value."""
     iterations = 0
     while True:
         with operator.backend.interleaved():

@@ -7,6 +7,7 @@ from ..backends import Costs
 WIDTHS = (8, 16, 32, 48, 64)  # of a block: whole vector registers
 WORTH_TRYING = 0.8  # Lanczos is tried if it should take this share of a direct method's time
 RITZ_STEPS = 2  # all the Rayleigh-Ritz steps of a run cost about twice the last
+NEARLY_AS_QUICK = 1.15  # up to this ratio of forecasts, the narrower block was measured to win
 
 
 class Forecast(NamedTuple):
@@ -38,14 +39,20 @@ def ritz_seconds(costs: Costs, basis: int) -> float:
 
 def forecast(costs: Costs, count: int) -> Forecast:
     """For `count` eigenpairs of a spectrum that decays, with the best block width."""
+    return min(_with_width(costs, count, width) for width in WIDTHS)
 
-    def with_width(width: int) -> Forecast:
-        taken = steps(count, width)
-        basis = min(int(taken * width), costs.columns)
-        iterating = taken * step_seconds(costs, width, basis // 2)
-        return Forecast(iterating + RITZ_STEPS * ritz_seconds(costs, basis), width)
 
-    return min(map(with_width, WIDTHS))
+def narrow_width(costs: Costs, count: int) -> int:
+    """The narrowest block that is nearly as quick. The flatter a spectrum, the more it gains."""
+    longest = NEARLY_AS_QUICK * forecast(costs, count).seconds
+    return min(width for width in WIDTHS if _with_width(costs, count, width).seconds <= longest)
+
+
+def _with_width(costs: Costs, count: int, width: int) -> Forecast:
+    taken = steps(count, width)
+    basis = min(int(taken * width), costs.columns)
+    iterating = taken * step_seconds(costs, width, basis // 2)
+    return Forecast(iterating + RITZ_STEPS * ritz_seconds(costs, basis), width)
 
 
 def seconds(costs: Costs, count: int) -> float:

@@ -12,6 +12,7 @@ MAX_ITER = 5_000
 TRIAL = 0.15  # of the time budget. Early forecasts are rough, so they count only after this.
 OVERRUN = 2  # times the budget, after which it gives up whatever the forecast
 LONGEST_WAIT = 0.15  # of the steps so far, that a costly Rayleigh-Ritz step may be put off
+LONE_WEIGHT = 2  # a Ritz value of less weight is taken to stand for one eigenvalue
 SMALLEST_GAP = 5e-3  # what the edge of a spectrum of pure noise behaves like
 WIDEST_GAP = 1e3
 TINY = 1e-300
@@ -63,26 +64,32 @@ class Schedule:
     def update(self, ritz: Ritz) -> None:
         """Forecast what is left to do."""
         self.count = self.request.needed(ritz.values)
-        ranks = self._ranks(ritz)
         if self.count <= self.krylov.known:
-            self.steps_left = self._steps_to_converge(ritz, ranks)
+            self.steps_left = self._steps_to_converge(ritz, np.cumsum(self._weights(ritz)))
             self.seconds_left = self.steps_left * self.step_seconds
             return
-        # The target sum is not reached yet. Take the spectrum to run straight between Ritz values.
-        spectrum = np.interp(np.arange(1, self.request.count + 1), ranks, ritz.values)
-        likely = self.request.needed(spectrum)
+        likely = self._likely_count(ritz)
         self.steps_left = max(1, lanczos_costs.steps(likely, self.width) - self.steps)
         self.seconds_left = lanczos_costs.forecast(self.costs, likely).seconds - self.spent
 
-    def _ranks(self, ritz: Ritz) -> np.ndarray:
-        """Where each Ritz value stands in the whole spectrum.
+    def _weights(self, ritz: Ritz) -> np.ndarray:
+        """How many eigenvalues each Ritz value stands for.
 
-        By Gauss quadrature, its share of the first block says how many eigenvalues it stands for.
-        After a restart that block is gone, and each is taken to stand for itself.
+        By Gauss quadrature, its share of the first block says so. After a restart that block is
+        gone, and each is taken to stand for itself.
         """
         if self.krylov.known != self.steps * self.width:
-            return np.arange(1, self.krylov.known + 1)
-        return np.cumsum(np.maximum(1, self.krylov.operator.size * ritz.shares / self.width))
+            return np.ones(self.krylov.known)
+        return np.maximum(1, self.krylov.operator.size * ritz.shares / self.width)
+
+    def _likely_count(self, ritz: Ritz) -> int:
+        """For a target sum not yet reached, if the spectrum runs straight between Ritz values."""
+        weights = self._weights(ritz)
+        # Weights are random, and the largest values hold too much of the sum to be left to chance.
+        weights[weights < LONE_WEIGHT] = 1
+        middles = np.cumsum(weights) - (weights - 1) / 2
+        spectrum = np.interp(np.arange(1, self.request.count + 1), middles, ritz.values)
+        return self.request.needed(spectrum)
 
     def _steps_to_converge(self, ritz: Ritz, ranks: np.ndarray) -> float:
         """By Chebyshev's rate, from each value's gap to the first one beyond the block."""

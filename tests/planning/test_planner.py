@@ -30,6 +30,9 @@ def planned(shape, k, dtype="f4", limit=None, backend="numba", settings=(), **fa
         ((30_000, 20_000), 5, {}, "lanczos", False),
         ((20_000, 30_000), 5, {}, "lanczos", True),
         ((10**5, 50_000), 30, {"density": 0.002}, "lanczos", False),
+        ((15_000, 3000), 0.5, {}, "lanczos", False),
+        ((15_000, 3000), 0.95, {}, "covariance_eigh", False),
+        ((30_000, 20_000), 0.95, {}, "lanczos", False),
         ((10**6, 1000), 50, {"density": 0.02}, "covariance_eigh", False),
     ],
 )
