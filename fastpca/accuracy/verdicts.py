@@ -5,7 +5,7 @@ import numpy as np
 from ..backends import Backend
 from ..blocks import to_host
 from .contract import RESOLUTION, Contract
-from .rounding import GRADED
+from .rounding import FLOAT64_SUMS, GRADED
 from .spectrum import Spectrum
 from .storage import StorageRounding
 
@@ -34,6 +34,11 @@ def null_directions(spectrum: Spectrum, rounding: StorageRounding, backend: Back
         storage_error = rounding.along(suspects, backend.xp)
         null[null] = values[null] <= solver_error[null] + storage_error
     return null
+
+
+def stored_as_scatter(rounding: StorageRounding, squares: np.ndarray) -> StorageRounding:
+    """Where only a scatter matrix is left of the rows, its sums have rounded them further."""
+    return rounding._replace(by_column=rounding.by_column + NULL_MARGIN * FLOAT64_SUMS * squares)
 
 
 def left_over(

@@ -4,6 +4,7 @@ import numpy as np
 
 from ..accuracy import FLOAT64
 from ..accuracy.storage import StorageRounding
+from ..accuracy.verdicts import stored_as_scatter
 from ..backends import HOST, Backend
 from ..blocks import DenseBlock, result_dtype
 from ..moments import Columns, Moments, Summary, Survey
@@ -37,8 +38,7 @@ class FactorProblem(DataProblem):
     def __init__(self, summary: Summary, settings: Settings) -> None:
         assert summary.reduced is not None and not summary.waiting
         moments = summary.reduced.moments
-        self.columns, self.sample = _describe(moments, summary.dtype, summary.center, settings)
-        self.sample.most_components(settings, summary.columns)
+        self.columns, self.sample = _describe_summary(summary, settings)
         rows = summary.reduced.rows()
         lacking = max(2, min(moments.rows, summary.columns)) - len(rows)
         rows = np.pad(rows, ((0, max(0, lacking)), (0, 0)))
@@ -57,8 +57,7 @@ class ScatterProblem(Problem):
     def __init__(self, summary: Summary, settings: Settings) -> None:
         assert summary.reduced is not None and not summary.waiting
         moments = summary.reduced.moments
-        self.columns, self.sample = _describe(moments, summary.dtype, summary.center, settings)
-        self.sample.most_components(settings, summary.columns)
+        self.columns, self.sample = _describe_summary(summary, settings)
         if (self.columns.multiplier != moments.unit).any():
             moments = summary.reduced.copied().moments.in_units(self.columns.multiplier, HOST)
         assert moments.scatter is not None
@@ -109,6 +108,17 @@ def _describe(
         rounding=StorageRounding(moments.weight * rounding**2, moments.observations),
     )
     return columns, sample
+
+
+def _describe_summary(summary: Summary, settings: Settings) -> tuple[Columns, Sample]:
+    assert summary.reduced is not None
+    moments = summary.reduced.moments
+    columns, sample = _describe(moments, summary.dtype, summary.center, settings)
+    sample.most_components(settings, summary.columns)
+    if moments.scatter is None:
+        return columns, sample
+    rounding = stored_as_scatter(sample.rounding, columns.squares[columns.varying])
+    return columns, sample._replace(rounding=rounding)
 
 
 def _require_rows(rows: int) -> None:

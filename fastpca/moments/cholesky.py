@@ -2,15 +2,18 @@
 
 import numpy as np
 
-RANK_TOL = 1e-15  # a pivot that is this share of its column's squares is rounding
+from ..accuracy.rounding import FLOAT64_SUMS
 
 
 def cholesky_factor(scatter: np.ndarray) -> np.ndarray:
-    """R with R'R = scatter, by pivoted Cholesky, which stops at the rank."""
+    """R with R'R = scatter, by pivoted Cholesky, which stops at the rank.
+
+    A pivot within the rounding of its column's squares would magnify the other entries' rounding.
+    """
     from scipy.linalg.lapack import dpstrf
 
     scaled, norms = _scaled(scatter, scatter.diagonal())
-    factor, pivots, rank, _ = dpstrf(scaled.T, tol=RANK_TOL, overwrite_a=True)
+    factor, pivots, rank, _ = dpstrf(scaled.T, tol=FLOAT64_SUMS, overwrite_a=True)
     return np.triu(factor[:rank]).take(np.argsort(pivots), axis=1) * norms
 
 

@@ -64,3 +64,14 @@ def test_small_components_of_a_scatter_matrix_are_resolved(name):
     assert_allclose(pca.explained_variance_, whole.explained_variance_, rtol=2e-4)
     assert pca.fit_report_.rank == whole.fit_report_.rank
     assert_allclose(pca.noise_variance_, whole.noise_variance_, rtol=1e-3)
+
+
+@pytest.mark.parametrize("name", ["low rank", "few distinct rows"])
+@pytest.mark.parametrize("solver", ["auto", "full"])
+@pytest.mark.parametrize("count", [5, None])
+def test_the_rounding_of_a_scatter_matrix_is_no_component(name, solver, count):
+    x = FLOAT32_ROWS[name].astype("f4")
+    pca = IncrementalPCA(count, whiten=True, svd_solver=solver)
+    pca.partial_fit(x[:200]).partial_fit(x[200:])
+    assert pca.fit_report_.rank == 3
+    assert not pca.transform(x)[:, 3:].any()
