@@ -10,6 +10,8 @@ SUBSET_SHARE = 6  # past a sixth of the pairs, divide and conquer wins
 FINISH_BYTES = 100  # moved for each entry of X'X, in clearing, mirroring and centring it
 SPARSE_OVERHEAD = 12  # for each stored value, in products: short rows are mostly overhead
 REGISTER_BYTES = 64
+NARROW = 4  # vectors, that a backend's narrow kernel takes
+NARROW_COLUMNS = 128  # at least, for that kernel
 
 
 class EighSpeed(NamedTuple):
@@ -46,6 +48,8 @@ class Speeds(NamedTuple):
     sparse_products: float  # multiply-adds a second in a sparse X'(XV)
     eigh: EighSpeed
     latency: float  # seconds of overhead in one step of an iteration
+    narrow_read: float | None = None  # bytes a second in a dense X'(XV) by a narrow kernel, if any
+    fixed_point: float | None = None  # multiply-adds a second in X'X of float32 rounded to int16
 
 
 class Costs(NamedTuple):
@@ -63,7 +67,7 @@ class Costs(NamedTuple):
     def of_covariance(cls, speeds: Speeds, size: int, value_bytes: int = 8) -> "Costs":
         """For X'X once it is written out. A product with it is that of an X half as tall."""
         return cls(
-            speeds,
+            speeds._replace(narrow_read=None),
             rows=size // 2 + 1,
             columns=size,
             stored_bytes=value_bytes,
@@ -79,9 +83,14 @@ class Costs(NamedTuple):
         """How many are stored."""
         return self.rows * self.columns * (1 if self.density is None else self.density)
 
-    def read(self) -> float:
+    @property
+    def has_narrow_product(self) -> bool:
+        is_dense = self.density is None
+        return is_dense and self.speeds.narrow_read is not None and self.columns >= NARROW_COLUMNS
+
+    def read(self, rate: float | None = None) -> float:
         """One pass. Values under 4 bytes are widened, which takes as long as reading 4."""
-        return self.fetch + self.values * max(self.stored_bytes, 4) / self.speeds.read
+        return self.fetch + self.values * max(self.stored_bytes, 4) / (rate or self.speeds.read)
 
     def covariance(self) -> float:
         """Writing out X'X."""
@@ -90,10 +99,14 @@ class Costs(NamedTuple):
             pairs = self.values * (self.values / self.rows / 2 + SPARSE_OVERHEAD)
             return finish + self.read() + pairs / self.speeds.sparse_pairs
         rate = self.speeds.products[1 if self.stored_bytes == 1 else self.product_bytes]
+        if self.product_bytes == 4 and not self.fetch:
+            rate = self.speeds.fixed_point or rate
         return finish + self._replace(density=None).read() + self.rows * self.columns**2 / 2 / rate
 
     def product(self, width: int) -> float:
         """X'(XV) for `width` vectors, as one step of an iteration."""
+        if width <= NARROW and self.has_narrow_product:
+            return self.speeds.latency + self.read(self.speeds.narrow_read)
         if self.density is None:
             # A vector register costs the same, however few of its lanes are in use.
             lanes = max(width, REGISTER_BYTES // self.product_bytes)

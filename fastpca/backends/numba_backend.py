@@ -35,6 +35,8 @@ class NumbaBackend(Backend):
             sparse_products=1e10 * cores,
             eigh=HOST_EIGH,
             latency=2.5e-4,
+            narrow_read=min(1.4e10 * cores, 2e11),
+            fixed_point=1.7 * float32 if HAS_AVX2 else None,
         )
 
     def product_dtypes(self, sparse: bool) -> tuple[type, ...]:

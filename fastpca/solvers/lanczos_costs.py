@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from ..backends import Costs
+from ..backends.costs import NARROW
 
 WIDTHS = (8, 16, 32, 48, 64)  # of a block: whole vector registers
 WORTH_TRYING = 0.8  # Lanczos is tried if it should take this share of a direct method's time
@@ -39,7 +40,8 @@ def ritz_seconds(costs: Costs, basis: int) -> float:
 
 def forecast(costs: Costs, count: int) -> Forecast:
     """For `count` eigenpairs of a spectrum that decays, with the best block width."""
-    return min(_with_width(costs, count, width) for width in WIDTHS)
+    widths = (NARROW, *WIDTHS) if costs.has_narrow_product else WIDTHS
+    return min(_with_width(costs, count, width) for width in widths)
 
 
 def narrow_width(costs: Costs, count: int) -> int:
