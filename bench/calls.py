@@ -26,8 +26,7 @@ from sklearn.preprocessing import StandardScaler
 from fastpca import PCA, IncrementalPCA, analysis, open_data, plot
 
 from . import workloads
-from .grid import SPIN
-from .measure import best_seconds
+from .measure import SPIN, best_seconds
 
 # Rows, columns, dtype and components.
 SIZES = {"small": (3_000, 40, "float64", 5), "large": (120_000, 300, "float32", 20)}
