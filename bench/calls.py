@@ -27,6 +27,7 @@ from fastpca import PCA, IncrementalPCA, analysis, open_data, plot
 
 from . import workloads
 from .measure import SPIN, best_seconds
+from .peers import ARPACK_TOL
 
 # Rows, columns, dtype and components.
 SIZES = {"small": (3_000, 40, "float64", 5), "large": (120_000, 300, "float32", 20)}
@@ -176,7 +177,7 @@ def own_fit_calls(x: np.ndarray, k: int) -> Iterator[Pair]:
     lazy = da.from_array(x, chunks=(len(x) // 4, -1))
     yield _fits("fit, Dask", PCA(k), DaskPCA(k, svd_solver="full"), lazy)
     for solver in "lanczos", "power", "gradient":
-        arpack = SklearnPCA(2, svd_solver="arpack")
+        arpack = SklearnPCA(2, svd_solver="arpack", tol=ARPACK_TOL)
         yield _fits(f"fit, {solver}, k=2", PCA(2, svd_solver=solver), arpack, x)
 
 

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 from . import isa, jobs, peers, report, store
 from .compare import Comparison, compare, run_and_show
-from .measure import SPIN as SPIN
 from .trial import Outcome, Trial
 from .workloads import Workload
 

@@ -101,7 +101,7 @@ def _solve_graded(
 ) -> Spectrum | None:
     """The answer from the covariance matrix alone, if a few columns dwarf the others."""
     operator, columns, _ = prepared
-    if plan.solver is not COVARIANCE_EIGH or request.target_sum is not None:
+    if plan.solver.needs != "covariance" or request.target_sum is not None:
         return None
     if not isinstance(operator, Data) or operator.precision is not FLOAT64:
         return None

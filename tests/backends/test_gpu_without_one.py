@@ -47,7 +47,7 @@ def test_backend_on_the_test_double():
 
 
 @needs_double
-def test_calls_are_those_that_ran_on_hardware():
+def test_calls_are_those_on_record():
     """After a deliberate change, record them again and list the change in docs/gpu.md."""
     command = [sys.executable, "-m", "tests.gpu_trace"]
     run = subprocess.run(command, capture_output=True, text=True, check=True)
