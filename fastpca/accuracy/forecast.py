@@ -49,7 +49,7 @@ def int16_may_suffice(
         values=np.array([least]),
         vectors=np.empty((1, 0)),
         residuals=np.zeros(1),
-        hidden=np.array([spread * math.sqrt(1 / size + least)]),
+        hidden=np.array([spread * math.sqrt(max(1 / size, least))]),
         errors=np.array([spread / size]),
     )
     return bool(contract.resolves(expected, shares.top).all())

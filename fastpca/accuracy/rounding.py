@@ -14,6 +14,7 @@ from .spectrum import Spectrum
 FLOAT64_SUMS = 1e-14  # relative error of a long float64 sum, which no diagonal can show
 EIGENSOLVER = 1e-15  # of the largest eigenvalue: LAPACK's error in the others
 MIXED_SIGNS = 16  # partial sums of 256 terms of either sign are a sixteenth of those of squares
+LEAST_MARGIN = 2  # times the rounding that was measured, and up to 10 where few columns show it
 STALL_STEPS = 5  # without progress, at the level of rounding, after which an iteration is over
 POOR_SHIFT = 100  # times the squares about the mean: two digits are lost
 POOR_WIDENED_SHIFT = 1e8  # float32 values have that much to spare in float64 products
@@ -68,13 +69,21 @@ class ScatterRounding(NamedTuple):
         along_scores = 0.0
         if self.errors is not None and (abs(self.errors) > FLOAT64_SUMS * summed).any():
             bias, spread = _relative_errors(self.errors, summed)
-            off_diagonal = to_host(backend.row_squares(matrix)) - backend.diagonal(matrix) ** 2
+            (off_diagonal,) = backend.download(backend.row_squares(matrix) - matrix.diagonal() ** 2)
             in_residual += bias**2 * off_diagonal.clip(0) + spread**2 * total * summed
             in_value += (bias + spread) * summed
-            along_scores = spread**2 @ summed
+            along_scores = _along_scores(self.errors, summed)
         by_column = backend.xp.asarray(np.array([in_residual, in_value]).T)
         squared_residuals, value_errors = to_host((vectors * vectors) @ by_column).T
-        return np.sqrt(squared_residuals + along_scores * values), value_errors
+        # The margin covers the smaller of the two.
+        return np.sqrt(np.maximum(squared_residuals, along_scores * values)), value_errors
+
+
+def _along_scores(errors: np.ndarray, summed: np.ndarray) -> float:
+    """What the spread adds to a squared residual, for each unit of the eigenvalue."""
+    _, spread = errors
+    varies = summed > 0
+    return LEAST_MARGIN**2 * float(np.sum(spread[varies] ** 2 / summed[varies]))
 
 
 def _relative_errors(errors: np.ndarray, summed: np.ndarray) -> np.ndarray:
@@ -82,7 +91,7 @@ def _relative_errors(errors: np.ndarray, summed: np.ndarray) -> np.ndarray:
     total = summed.sum()
     own = np.divide(abs(errors), summed, out=np.zeros_like(errors), where=summed > 0)
     typical = np.sqrt(np.sum(own**2 * summed, axis=1, keepdims=True) / total)
-    margin = 2 + 8 * np.sum((summed / total) ** 2)  # from 2 to 10: few columns say less than many
+    margin = LEAST_MARGIN + 8 * np.sum((summed / total) ** 2)  # few columns say less than many
     return margin * np.maximum(own, typical)
 
 

@@ -100,7 +100,7 @@ COUNTED_FITS = {
     "Lanczos": (lambda: slowly_decaying(1500, 600), 10, "lanczos", 19, 8),
     "sparse Lanczos": (lambda: sparse_counts(2000, 300, "f4"), 10, "lanczos", 36, 34),
     "small Gram": (lambda: slowly_decaying(9000, 70).T, 3, "gram_eigh", 6, 8),
-    "Gram by cuSOLVER": (lambda: slowly_decaying(9000, 300).T, 10, "gram_eigh", 13, 8),
+    "Gram by cuSOLVER": (lambda: slowly_decaying(9000, 300).T, 10, "gram_eigh", 12, 8),
     "Gram by Lanczos": (lambda: slowly_decaying(2000, 1500).T, 10, "gram_eigh", 28, 11),
 }
 
