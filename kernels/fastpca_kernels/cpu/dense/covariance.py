@@ -11,21 +11,25 @@ from ..simd.formats import rows_per_lane
 from ..simd.tile import TILE_ROWS, Operand, Prefetch, Steps, tile, tile_vectors
 from ..simd.vectors import lanes
 from .fixed_point import Rounding, pack_rounded
-from .packing import DEPTH, STREAMS, Panel, Shifted, pack_strips, rows_after
+from .packing import DEPTH, STREAMS, Panel, Shifted, is_column_major, pack_strips, rows_after
 
 CACHED_STRIPS = 12  # strips of a panel that stay in L2 while all the others pass them
 L1_PANEL_BYTES = 24 << 10  # a narrow matrix's panel is halved if it then stays in L1
+UNREAD_PANEL_BYTES = 1 << 20  # at most, where only the moments are wanted
 SPARE_ROWS = 1  # after each strip, so that strips do not share cache sets
 
 
 def panel_depth(x: np.ndarray, dtype: np.dtype, product: bool, rounds: bool) -> int:
     """How many rows the panels of a matrix have."""
-    if not product and x.strides[1] == x.itemsize:
-        return STREAMS  # nothing reads them, so they are as small as one run of reading allows
+    row_bytes = x.shape[1] * dtype.itemsize
+    if not product:
+        # Nothing reads them. They are deep only so that contiguous columns are read in long runs.
+        is_deep = is_column_major(x) and DEPTH * row_bytes <= UNREAD_PANEL_BYTES
+        return DEPTH if is_deep else STREAMS
     half = DEPTH // 2
     if rounds:
         return half  # of pairs: more rows would need coarser steps
-    return half if half * x.shape[1] * dtype.itemsize <= L1_PANEL_BYTES else DEPTH
+    return half if half * row_bytes <= L1_PANEL_BYTES else DEPTH
 
 
 def allocate_strips(left: Span, right: Span, depth: int, dtype: np.dtype) -> np.ndarray:
