@@ -12,8 +12,12 @@ from .workloads import Matrix
 
 GEMM_SIDE = 4000
 GEMV_SHAPE = (250_000, 1024)  # 1 GB in float32, far beyond any cache
-GEMM_SPEEDUP = {1: 2, 2: 1, 4: 1, 8: 0.5}  # over float32, by the bytes in a value
-BLOCK_VECTORS = 16  # that an iterative solver multiplies in a pass
+GEMM_SPEEDUP = {
+    1: 2,
+    2: 2,
+    4: 2,
+    8: 0.5,
+}  # over float32, by a value's bytes: int16 is twice as fast
 
 
 class Ceilings(NamedTuple):
@@ -31,16 +35,19 @@ def measure() -> Ceilings:
 
 
 def least_seconds(x: Matrix, fit: Outcome, ceilings: Ceilings) -> dict[str, float]:
-    """The time of the method's products at the gemm rate, and of one read at the memory rate."""
+    """The time of a direct method's products at the gemm rate, and of reading at the memory rate.
+
+    A direct method must read once. An iterative one reads in every pass.
+    """
     n, d = x.shape
     values = x.size  # the stored ones, if it is sparse
+    stored = x.data.nbytes + x.indices.nbytes if sp.issparse(x) else x.nbytes
     if fit.solver == "covariance_eigh":
         operations = values**2 / n
     elif fit.solver == "gram_eigh":
         operations = values**2 / d + 2 * values * fit.components
     else:
-        operations = 4 * values * BLOCK_VECTORS * fit.passes
-    stored = x.data.nbytes + x.indices.nbytes if sp.issparse(x) else x.nbytes
+        return {"memory": fit.passes * stored / ceilings.memory}
     return {
         "gemm": operations / (ceilings.gemm * GEMM_SPEEDUP[x.dtype.itemsize]),
         "memory": stored / ceilings.memory,

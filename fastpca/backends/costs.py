@@ -88,9 +88,9 @@ class Costs(NamedTuple):
         is_dense = self.density is None
         return is_dense and self.speeds.narrow_read is not None and self.columns >= NARROW_COLUMNS
 
-    def read(self, rate: float | None = None) -> float:
+    def read(self) -> float:
         """One pass. Values under 4 bytes are widened, which takes as long as reading 4."""
-        return self.fetch + self.values * max(self.stored_bytes, 4) / (rate or self.speeds.read)
+        return self.fetch + self.values * max(self.stored_bytes, 4) / self.speeds.read
 
     def covariance(self) -> float:
         """Writing out X'X."""
@@ -106,7 +106,9 @@ class Costs(NamedTuple):
     def product(self, width: int) -> float:
         """X'(XV) for `width` vectors, as one step of an iteration."""
         if width <= NARROW and self.has_narrow_product:
-            return self.speeds.latency + self.read(self.speeds.narrow_read)
+            assert self.speeds.narrow_read is not None
+            widened = self.values * max(self.stored_bytes, self.product_bytes)
+            return self.speeds.latency + self.fetch + widened / self.speeds.narrow_read
         if self.density is None:
             # A vector register costs the same, however few of its lanes are in use.
             lanes = max(width, REGISTER_BYTES // self.product_bytes)

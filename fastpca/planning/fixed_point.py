@@ -17,9 +17,10 @@ SAMPLE_SHARE = 1 / 4  # of the smaller side: a larger sample would cost what fix
 
 
 def with_fixed_point(plan: Plan, source: Source, backend: Backend, settings: Settings) -> Plan:
-    """The plan, starting in int16 if it writes out a matrix for which that should suffice."""
+    """The plan, starting in int16 if it may write out a matrix for which that should suffice."""
     offered = backend.product_dtypes(source.density is not None)
-    if plan.solver.needs != "covariance" or not INT16.suits(source.dtype, settings.tol, offered):
+    writes_matrix = (plan.fallback or plan.solver).needs == "covariance"
+    if not writes_matrix or not INT16.suits(source.dtype, settings.tol, offered):
         return plan
     if not source.resident or source.device is not None or source.whole().roots is not None:
         return plan

@@ -102,7 +102,7 @@ def _choose(job: _Job, backend: Backend, settings: Settings, rungs: tuple[Precis
     direct_seconds = job.seconds(direct)
     lanczos_seconds = by_lanczos.seconds
     if settings.fraction:
-        probing = PROBE_MARGIN * forecast(job.costs, PROBE_COUNT).seconds
+        probing = PROBE_MARGIN * forecast(job.costs, PROBE_COUNT, may_be_narrow=False).seconds
         if settings.fraction < HIGH_FRACTION or probing < LONG_SHOT * direct_seconds:
             lanczos_seconds = min(lanczos_seconds, probing)
     if lanczos_seconds < WORTH_TRYING * direct_seconds and backend.has_room(job.memory(LANCZOS)):

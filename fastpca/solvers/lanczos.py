@@ -17,7 +17,9 @@ TIED = 10  # values closer than this many of their errors cannot be told apart
 
 
 def lanczos(operator: Symmetric, request: Request) -> Spectrum:
-    width = lanczos_costs.forecast(operator.costs, request.likely_count).width
+    # A fraction may need many pairs, and a narrow block shows too little of the spectrum to tell.
+    may_be_narrow = request.target_sum is None
+    width = lanczos_costs.forecast(operator.costs, request.likely_count, may_be_narrow).width
     return _from_width(operator, request, width)
 
 

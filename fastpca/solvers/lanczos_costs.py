@@ -38,9 +38,9 @@ def ritz_seconds(costs: Costs, basis: int) -> float:
     return costs.speeds.eigh.seconds(basis, basis)
 
 
-def forecast(costs: Costs, count: int) -> Forecast:
+def forecast(costs: Costs, count: int, may_be_narrow: bool = True) -> Forecast:
     """For `count` eigenpairs of a spectrum that decays, with the best block width."""
-    widths = (NARROW, *WIDTHS) if costs.has_narrow_product else WIDTHS
+    widths = (NARROW, *WIDTHS) if may_be_narrow and costs.has_narrow_product else WIDTHS
     return min(_with_width(costs, count, width) for width in widths)
 
 

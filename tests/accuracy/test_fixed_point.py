@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from fastpca import PCA
-from fastpca.planning import fixed_point
+from fastpca.planning import fixed_point, planner
+from fastpca.solvers import COVARIANCE_EIGH, LANCZOS
 from fastpca_kernels.cpu import dense
 from fastpca_kernels.cpu.simd import HAS_AVX2
 from tests.contract import assert_contract, gaussian
@@ -58,6 +59,17 @@ def product_dtypes(monkeypatch):
 def test_ordinary_data_needs_one_product(product_dtypes, options, wide):
     x = mixed().T if wide else mixed()
     pca = PCA(**{"n_components": 8} | options, backend="numba").fit(x)
+    assert product_dtypes == [np.int16]
+    assert_contract(pca, x)
+
+
+def test_a_direct_method_that_takes_over_from_lanczos_uses_it(product_dtypes, monkeypatch):
+    def out_of_time(job, backend, settings, rungs):
+        return planner.Plan(LANCZOS, rungs, fallback=COVARIANCE_EIGH, time_budget=0)
+
+    monkeypatch.setattr(planner, "_choose", out_of_time)
+    x = mixed()
+    pca = PCA(8, backend="numba").fit(x)
     assert product_dtypes == [np.int16]
     assert_contract(pca, x)
 

@@ -19,6 +19,7 @@ TASK_PRODUCTS = 1 << 22  # about 50 microseconds: less is not worth waking a thr
 ROUND_PRODUCTS = 1 << 35  # a fraction of a second for a thread, after which Ctrl-C is seen
 PACKING_PRODUCTS = 64  # what reading and packing one value costs
 BLOCK_COLUMNS = 768  # of an output block: wide enough that packing them is under 5% of its work
+MOMENT_COLUMNS = 4096  # of a task with no product: their shifts and moments stay in L2
 BLOCK_MULTIPLE = 48  # blocks start where a whole tile does, at every vector width
 
 
@@ -53,11 +54,11 @@ def _count_groups(n: int, d: int, side: int, workers: int) -> int:
 
 
 def _split_columns(d: int, product: bool, workers: int, groups: int) -> list[Span]:
-    parts = ceil_div(d, BLOCK_COLUMNS)
+    parts = ceil_div(d, BLOCK_COLUMNS if product else MOMENT_COLUMNS)
     if groups < workers:
         # The threads share one output, and p parts make a triangle of about p ** 2 / 2 blocks.
         parts = max(parts, math.ceil(math.sqrt(2 * TASKS_PER_WORKER * workers)))
-    elif d < 2 * BLOCK_COLUMNS or not product:
+    elif product and d < 2 * BLOCK_COLUMNS:
         parts = 1
     return split(d, parts, BLOCK_MULTIPLE)
 

@@ -17,7 +17,7 @@ from .packing import DEPTH, PITCH, Memory, Shifted, pack_rows, rows_after
 
 SLAB_ROWS = 64  # rows of y @ b computed at a time: y.T @ (y @ b) finds them in cache again
 PANEL_ROWS = 16  # rows of y that are packed at a time, to stay in L1
-FLIPPED_PANEL_ROWS = 128  # the same where they are z's columns, and short runs would read slowly
+FLIPPED_PANEL_ROWS = 256  # the same where they are z's columns, and short runs would read slowly
 
 
 class Scratch(NamedTuple):
@@ -27,10 +27,10 @@ class Scratch(NamedTuple):
     sums: np.ndarray  # a slab of y @ b, in float64
 
 
-def allocate_scratch(b: np.ndarray) -> Scratch:
+def allocate_scratch(b: np.ndarray, slab_rows: int = SLAB_ROWS) -> Scratch:
     return Scratch(
         panel=aligned((DEPTH, PITCH), b.dtype, zero=False),
-        sums=aligned((SLAB_ROWS, b.shape[1]), np.float64),
+        sums=aligned((slab_rows, b.shape[1]), np.float64),
     )
 
 
@@ -98,8 +98,8 @@ def project(
     """out[rows] = y[rows] @ b + offset."""
     panel, sums = scratch
     columns = Span(0, len(b))
-    for top in range(rows.start, rows.stop, SLAB_ROWS):
-        slab = Span(top, min(top + SLAB_ROWS, rows.stop))
+    for top in range(rows.start, rows.stop, len(sums)):
+        slab = Span(top, min(top + len(sums), rows.stop))
         sums.fill(0)
         _multiply(z, flip, slab, columns, b, panel, sums, _next_slab(z, flip, slab))
         for i in range(slab.stop - top):

@@ -89,7 +89,8 @@ def project(z: Centred, v: np.ndarray, offset: np.ndarray, out: np.ndarray, n_th
     workers = division.count_workers(len(out) * b.size, n_threads)
 
     def work(rows: Span) -> None:
-        thin.project(matrix, flip, rows, b, offset, thin.allocate_scratch(b), out)
+        scratch = thin.allocate_scratch(b, thin.FLIPPED_PANEL_ROWS if flip else thin.SLAB_ROWS)
+        thin.project(matrix, flip, rows, b, offset, scratch, out)
 
     run(work, division.row_tasks(len(out), b.size, workers), workers)
 
