@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...blocks import Block, SparseBlock, to_host
+from ...blocks import Array, Block, SparseBlock, to_host
 from ...model.filling import Filler, filled_cells
 from ...planning import Settings
 from ...sources import Edited, Source
@@ -95,7 +95,9 @@ def _of_dense(block: Block) -> Tally:
     has_gaps = not seen.all()
     if block.roots is not None:
         seen &= (weights > 0)[:, None]
+        x = xp.where(seen, x, np.nan)
     present = seen.astype(np.float64)
+    least, most = _extremes(x, seen, block)
     return Tally(
         has_gaps=has_gaps,
         total_weight=float(weights.sum()),
@@ -103,9 +105,18 @@ def _of_dense(block: Block) -> Tally:
         weight=to_host(weights @ present),
         cells=to_host(xp.asarray(block.observations()) @ present),
         sums=to_host(weights @ xp.where(seen, x, 0)),
-        least=to_host(xp.where(seen, x, np.inf).min(axis=0)),
-        most=to_host(xp.where(seen, x, -np.inf).max(axis=0)),
+        least=least,
+        most=most,
     )
+
+
+def _extremes(x: Array, seen: Array, block: Block) -> tuple[np.ndarray, np.ndarray]:
+    """Of each column's cells that are not NaN. CuPy cannot reduce with fmin, as is quickest."""
+    if not block.on_device:
+        return np.fmin.reduce(x, initial=np.inf), np.fmax.reduce(x, initial=-np.inf)
+    least = block.xp.where(seen, x, np.inf).min(axis=0)
+    most = block.xp.where(seen, x, -np.inf).max(axis=0)
+    return to_host(least), to_host(most)
 
 
 def _of_sparse(block: SparseBlock) -> Tally:
