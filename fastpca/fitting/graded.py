@@ -39,8 +39,7 @@ def graded_eigenpairs(
     if spectrum is None:
         return None
     vectors = covariance.backend.xp.asarray(spectrum.vectors)
-    hidden, errors = covariance.rounding_along(spectrum.values, vectors)
-    spectrum = spectrum._replace(vectors=vectors, hidden=hidden, errors=spectrum.errors + errors)
+    spectrum = covariance.with_rounding(spectrum._replace(vectors=vectors))
     has_own_digits = spectrum.errors <= max(contract.tol, contract.default_tol) * spectrum.values
     return spectrum if (has_own_digits & contract.resolves(spectrum)).all() else None
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..accuracy import FLOAT64
+from ..accuracy import FLOAT64, Spectrum
 from ..accuracy.rounding import ScatterRounding
 from ..backends import Backend, Costs
 from ..blocks import Array
@@ -22,6 +22,11 @@ class Covariance:
 
     def times(self, vectors: Array) -> Array:
         return self.backend.matmul(self.matrix, vectors.T).T
+
+    def with_rounding(self, spectrum: Spectrum) -> Spectrum:
+        """Its eigenpairs, with the matrix's own rounding counted against them."""
+        hidden, errors = self.rounding_along(spectrum.values, spectrum.vectors)
+        return spectrum._replace(hidden=hidden, errors=spectrum.errors + errors)
 
     def rounding_along(self, values: np.ndarray, vectors: Array) -> tuple[np.ndarray, np.ndarray]:
         """The rounding to expect in each eigenvector's residual, and in its eigenvalue."""

@@ -29,8 +29,7 @@ TRANSPOSE_BYTES = 24
 def covariance_eigh(operator: Operator, request: Request) -> Spectrum:
     covariance = operator.covariance()
     spectrum = _by_shortcut(covariance, request) or _by_lapack(covariance, request)
-    hidden, errors = covariance.rounding_along(spectrum.values, spectrum.vectors)
-    return spectrum._replace(hidden=hidden, errors=spectrum.errors + errors)
+    return covariance.with_rounding(spectrum)
 
 
 def _by_shortcut(covariance: Covariance, request: Request) -> Spectrum | None:

@@ -111,10 +111,7 @@ class _Search:
         spectrum = from_residuals(
             ritz.values[wanted], ritz.vectors[wanted], ritz.residuals[wanted], matrix.precision
         )
-        if not isinstance(matrix, Covariance):
-            return spectrum
-        hidden, errors = matrix.rounding_along(spectrum.values, spectrum.vectors)
-        return spectrum._replace(hidden=hidden, errors=spectrum.errors + errors)
+        return matrix.with_rounding(spectrum) if isinstance(matrix, Covariance) else spectrum
 
 
 def _seconds(costs: Costs, count: int) -> float:
