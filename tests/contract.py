@@ -40,6 +40,7 @@ def as_analysed(x, center=True, scale=False, ddof=1, weights=None):
     """Centred and scaled in float64, with integers subtracted exactly first."""
     z = x.toarray() if sp.issparse(x) else np.asarray(x)
     weights = np.ones(len(z)) if weights is None else np.asarray(weights, float)
+    means = weights @ z.astype(float) / weights.sum() if isinstance(scale, str) else None
     if center and z.dtype.kind in "iu" and z.itemsize == 8:
         z = z.astype(object) - z[weights.argmax()].astype(object)
     z = z.astype(float)
@@ -48,7 +49,13 @@ def as_analysed(x, center=True, scale=False, ddof=1, weights=None):
         z = z - typical
         for _ in range(2):
             z -= (weights / weights.sum()) @ z
-    if scale:
+    if np.ndim(scale):
+        z = z / np.asarray(scale, float)
+    elif scale == "hwe":
+        z = z / np.where(z.any(axis=0), np.sqrt(means * (1 - means / 2)), 1)
+    elif scale == "pareto":
+        z = z / np.where(z.any(axis=0), weights @ (z * z) / (weights.sum() - ddof), 1) ** 0.25
+    elif scale:
         sizes = abs(z[weights > 0]).max(axis=0)
         z = z / np.where(sizes, sizes, 1)
         z /= np.where(sizes, np.sqrt(weights @ (z * z) / (weights.sum() - ddof)), 1)

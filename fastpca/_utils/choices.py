@@ -15,6 +15,7 @@ SolverName = Literal[
 ]
 BackendName = Literal["auto", "numpy", "numba", "cupy"]
 CountRule = Literal["mle", "gavish-donoho"]
+ScaleRule = Literal["pareto", "hwe"]
 Missing = Literal["raise", "mean", "em"]
 Normalizer = Literal["auto", "QR", "LU", "none"]
 Auto = Literal["auto"]

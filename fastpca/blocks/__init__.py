@@ -7,7 +7,7 @@ from .arrays import Array, Namespace, Sparse, is_sparse, namespace, on_device, t
 from .block import Block
 from .canonical import canonical_csr
 from .cells import readable_dtype
-from .convert import as_array, as_block, check_form, has_no_rows
+from .convert import as_array, as_block, as_row, check_form, has_no_rows
 from .dense import DenseBlock
 from .dtypes import epsilon, result_dtype
 from .join import gathered, joined, stack, stored_alike
@@ -27,6 +27,7 @@ __all__ = [
     "as_array",
     "as_block",
     "as_block_unless_large",
+    "as_row",
     "canonical_csr",
     "check_form",
     "epsilon",

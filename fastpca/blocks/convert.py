@@ -45,6 +45,15 @@ def as_block(data: Any, label: str = "X", start: int = 0) -> Block:
     return block.with_remainders(frame.remainders(block.values)) if frame else block
 
 
+def as_row(values: Any, label: str) -> Block:
+    """A number for each column, as a block of one row. A series' index names the columns."""
+    if hasattr(values, "to_frame") and hasattr(values, "index"):
+        values = values.to_frame().T
+    elif not hasattr(values, "columns"):
+        values = values.reshape(1, -1) if hasattr(values, "reshape") else [values]
+    return as_block(values, label)
+
+
 def _may_have_rounded(values: np.ndarray) -> bool:
     """Whether NumPy may have made these floats of a list's long integers."""
     return type(values) is np.ndarray and values.ndim == 2 and bool(long_columns(values))

@@ -10,7 +10,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._utils.caller import outside_level
-from .._utils.choices import Auto, BackendName, CountRule, Missing, Normalizer, SolverName
+from .._utils.choices import (
+    Auto,
+    BackendName,
+    CountRule,
+    Missing,
+    Normalizer,
+    ScaleRule,
+    SolverName,
+)
 from ..backends import HOST, Backend
 from ..blocks import Array, Block, stack
 from ..fitting import fit, fit_covariance
@@ -19,8 +27,10 @@ from ..model.archive import write_archive
 from ..model.filling import Filler, filled_cells
 from ..model.migration import take_from_old_pickle, upgraded
 from ..model.record import Learnt, from_record, to_record
-from ..moments import Summary
+from ..moments import Divisors, Summary
+from ..moments.scaling import scalable
 from ..planning import Settings, map_blocks
+from ..planning.parameters import DIVISORS
 from ..planning.settings import PARAMETERS, Seed
 from ..sources import InMemory, Source, as_source, weighted
 from .attributes import Attributes, Published, attributes_of, is_same
@@ -68,7 +78,7 @@ class BasePCA:
         *,
         whiten: bool = False,
         center: bool = True,
-        scale: bool = False,
+        scale: bool | ScaleRule | ArrayLike = False,
         ddof: float = 1,
         missing: Missing = "raise",
         svd_solver: SolverName = "auto",
@@ -87,7 +97,7 @@ class BasePCA:
         self.n_components = n_components
         self.whiten = whiten
         self.center = center
-        self.scale = scale
+        self.scale: Any = scale
         self.ddof = ddof
         self.missing = missing
         self.svd_solver = svd_solver
@@ -405,6 +415,8 @@ class BasePCA:
         """
         record = to_record(self._to_save())
         record["parameters"] = self._parameters()
+        if DIVISORS.accepts(self.scale):
+            record["parameters"]["scale"] = Divisors.of(self.scale).values.tolist()
         record["names"] = fitted_names(vars(self))
         record["headings"] = vars(self).get("_headings")
         write_archive(path, record)
@@ -505,6 +517,8 @@ class BasePCA:
         """Over X, once its columns agree with the fit's, with its gaps filled as `missing` says."""
         source = as_source(X)
         check_columns(self, model.components.shape[1], source.columns, source.names)
+        if isinstance(self.scale, str) and self.scale == "hwe":
+            source = scalable(source, "hwe")
         if self.missing == "raise":
             return self._map(
                 lambda block, backend: function(Rows(block, backend)), source, width, out

@@ -21,8 +21,10 @@ class PCA(BasePCA, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         Give the scores unit variance. Null directions become 0.
     center : bool
         Subtract each column's mean.
-    scale : bool
-        Divide each column by its standard deviation: PCA of the correlation matrix.
+    scale : bool, "pareto", "hwe" or array of shape (n_features,)
+        What to divide each column by. True is its standard deviation, for PCA of the correlation
+        matrix, and "pareto" the root of that. "hwe" is `sqrt(2 p (1 - p))` with `p = mean / 2`,
+        for allele counts from 0 to 2. An array holds positive divisors of your own.
     ddof : float
         Variances divide by n - ddof.
     missing : "raise", "mean" or "em"

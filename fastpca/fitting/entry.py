@@ -5,6 +5,7 @@ from dataclasses import replace
 from .._utils.progress import showing
 from ..model import Model
 from ..moments import Summary
+from ..moments.scaling import scalable
 from ..planning import Settings
 from ..sources import Source
 from . import gaps, one_pass
@@ -14,6 +15,7 @@ from .long_integers import require_fillable
 
 
 def fit(source: Source, settings: Settings) -> Model:
+    source = scalable(source, settings.scale)
     with showing(settings.progress):
         if settings.missing != "raise":
             model = _fit_with_gaps(source, settings)
@@ -33,6 +35,7 @@ def fit_summary(summary: Summary, settings: Settings) -> Model:
 
 def fit_and_summarise(source: Source, settings: Settings) -> tuple[Model, Summary]:
     """A model, and a summary that more rows can be added to."""
+    source = scalable(source, settings.scale)
     with showing(settings.progress):
         if settings.missing == "raise":
             summary = one_pass.summarise(source, settings)

@@ -8,10 +8,11 @@ import numpy as np
 from ..accuracy import FLOAT64
 from ..accuracy.storage import COVARIANCE_ROUNDINGS, StorageRounding
 from ..backends import Backend
-from ..blocks import Block, as_block, epsilon
+from ..blocks import Block, as_row, epsilon
 from ..model import Model
-from ..moments import Columns
+from ..moments import Columns, Divisors
 from ..moments.cholesky import eigenvalues_exceed
+from ..moments.scaling import divisors_for
 from ..moments.shift import units
 from ..operators import GivenCovariance
 from ..planning import Plan, Settings
@@ -32,10 +33,16 @@ def fit_covariance(
     scale = _by_column(scale, "scale", source)
     if scale is not None and scale.min() <= 0:
         raise ValueError(f"scale must be positive, but holds {scale.min():g}.")
-    problem = CovarianceProblem(source, _checked_count(n_samples, settings), settings)
+    n_samples = _checked_count(n_samples, settings)
+    matrix = _checked_matrix(source.block)
+    if isinstance(settings.scale, Divisors):
+        settings.scale.require_columns(d, source.names)
+    if isinstance(settings.scale, str | Divisors):
+        settings = replace(settings, scale=_divisors_of(matrix, mean, scale, settings))
+    problem = CovarianceProblem(source, matrix, n_samples, settings)
     model = solve(problem)
     if problem.negativity > SLIGHTLY_NEGATIVE:
-        _require_clear_of_negatives(problem.matrix, model)
+        _require_clear_of_negatives(matrix, model)
     if scale is None:
         scale = model.scale
     elif model.scale is not None:
@@ -46,9 +53,11 @@ def fit_covariance(
 class CovarianceProblem(Problem):
     is_data = False
 
-    def __init__(self, source: InMemory, n_samples: int | None, settings: Settings) -> None:
+    def __init__(
+        self, source: InMemory, matrix: np.ndarray, n_samples: int | None, settings: Settings
+    ) -> None:
         super().__init__(source, settings)
-        self.matrix = _checked_matrix(source.block)
+        self.matrix = matrix
         self.negativity = _negativity(self.matrix, source.dtype)
         self.n_samples = n_samples
 
@@ -93,15 +102,24 @@ class CovarianceProblem(Problem):
         )
 
 
+def _divisors_of(
+    matrix: np.ndarray, mean: np.ndarray | None, scale: np.ndarray | None, settings: Settings
+) -> Divisors:
+    """What the settings ask for, less the `scale` that the matrix has been divided by already."""
+    if mean is None:
+        if settings.scale == "hwe":
+            raise ValueError("scale='hwe' needs fit_covariance(C, mean=...).")
+        mean = np.zeros(len(matrix))
+    already = 1.0 if scale is None else scale
+    deviations = np.sqrt(matrix.diagonal()) * already
+    return Divisors(divisors_for(settings.scale, mean, deviations) / already)
+
+
 def _by_column(values: Any, name: str, source: Source) -> np.ndarray | None:
     """A labelled one, such as a data frame's mean, is matched to C's columns by name."""
     if values is None:
         return None
-    if hasattr(values, "to_frame") and hasattr(values, "index"):
-        values = values.to_frame().T
-    elif not hasattr(values, "columns"):
-        values = values.reshape(1, -1) if hasattr(values, "reshape") else [values]
-    row = as_block(values, name)
+    row = as_row(values, name)
     vector = row.sample(slice(None)).ravel()
     if len(vector) != source.columns or not np.isfinite(vector).all():
         raise ValueError(

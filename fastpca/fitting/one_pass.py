@@ -10,6 +10,7 @@ from ..backends import HOST, Backend
 from ..blocks import Block, DenseBlock, joined, result_dtype
 from ..model import Model
 from ..moments import Reduced, Summary, Survey
+from ..moments.scaling import scalable
 from ..planning import Settings, dispatch
 from ..sources import InMemory, Source
 
@@ -37,6 +38,7 @@ def empty_summary(source: Source, settings: Settings) -> Summary:
 
 def with_batch(summary: Summary, source: Source, settings: Settings) -> Summary:
     """A small batch on the host is only checked and kept. Any other source is reduced now."""
+    source = scalable(source, settings.scale)
     is_on_host = source.resident and source.device is None
     if not is_on_host or (source.rows or 0) * source.row_bytes >= BUFFER_BYTES:
         return _with_reduced(summary, source, settings)

@@ -9,6 +9,7 @@ from ..accuracy.storage import is_constant
 from ..backends import Backend
 from ..blocks import Array
 from .moments import Moments
+from .scaling import Scaling, divisors_for, follows_deviations
 
 SAFE_EXPONENT = 40  # float32 can square, and float64 square twice, norms within 2 ** 40 of 1
 LARGEST_EXPONENT = 1000
@@ -27,11 +28,11 @@ class Columns(NamedTuple):
     mean_remainder: np.ndarray | None = None  # what float64 cannot hold of the mean, if it matters
 
     @classmethod
-    def of(cls, moments: Moments, center: bool, scale: bool, ddof: float) -> "Columns":
+    def of(cls, moments: Moments, center: bool, scale: Scaling, ddof: float) -> "Columns":
         mean = moments.mean_beyond(0)
         squares = moments.squares
         deviations = np.sqrt(squares / moments.weight) / moments.unit
-        if scale:  # which would make a column's rounding as large as any other's variation
+        if follows_deviations(scale):  # which would make much of a column that is only rounding
             squares = np.where(is_constant(deviations, moments.steps, moments.rounding), 0, squares)
         columns = cls.of_squares(mean, squares, moments.unit, moments.weight - ddof, center, scale)
         remainder = moments.mean_beyond(mean)
@@ -47,15 +48,15 @@ class Columns(NamedTuple):
         unit: np.ndarray,
         divisor: float,
         center: bool,
-        scale: bool,
+        scale: Scaling,
     ) -> "Columns":
         """From the sums of ((x - mean) * unit) ** 2, and what makes variances of them."""
         varies = squares > 0
-        deviations = None
-        magnitude = 1.0
+        divisors = None
         if scale:
-            deviations = np.where(varies, np.sqrt(squares / divisor) / unit, 1.0)
-            multiplier = 1 / deviations
+            divisors = divisors_for(scale, mean, np.sqrt(squares / divisor) / unit)
+            magnitude = 1.0 if scale is True else _magnitude(squares, unit * divisors)
+            multiplier = 1 / (divisors * magnitude)
         else:
             magnitude = _magnitude(squares, unit)
             multiplier = np.full(len(unit), 1 / magnitude)
@@ -63,7 +64,7 @@ class Columns(NamedTuple):
         return cls(
             center=center,
             mean=mean,
-            scale=deviations,
+            scale=divisors,
             multiplier=multiplier,
             magnitude=magnitude,
             squares=squares * ratio * ratio,

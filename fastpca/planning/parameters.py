@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
-from .._utils.choices import BackendName, CountRule, Missing, Normalizer, SolverName
+from .._utils.choices import BackendName, CountRule, Missing, Normalizer, ScaleRule, SolverName
 from .._utils.sizes import parse_bytes
 
 
@@ -50,6 +50,10 @@ POSITIVE = Kind("a positive integer", lambda value: _is_count(value) and value >
 AMOUNT = Kind("a number from 0 up", _is_amount)
 FRACTION = Kind("a fraction between 0 and 1", lambda value: _is_amount(value) and 0 < value < 1)
 BYTES = Kind("a number of bytes, text such as '2GB'", _is_size)
+DIVISORS = Kind(
+    "a divisor for each column",
+    lambda value: isinstance(value, list | tuple) or len(getattr(value, "shape", ())) == 1,
+)
 GENERATOR = Kind(
     "a RandomState, a Generator",
     lambda value: isinstance(value, np.random.RandomState | np.random.Generator),
@@ -59,7 +63,7 @@ ACCEPTED = {
     "n_components": (COUNT, FRACTION, _one_of(*get_args(CountRule)), NONE),
     "whiten": (FLAG,),
     "center": (FLAG,),
-    "scale": (FLAG,),
+    "scale": (FLAG, _one_of(*get_args(ScaleRule)), DIVISORS),
     "ddof": (AMOUNT,),
     "missing": (_one_of(*get_args(Missing)),),
     "svd_solver": (_one_of(*get_args(SolverName)),),

@@ -10,7 +10,8 @@ from .._utils.choices import Auto, BackendName, CountRule, Missing, Normalizer, 
 from .._utils.sizes import parse_bytes
 from ..backends import Backend, get_backend
 from ..backends.host import host_threads
-from .parameters import check
+from ..moments import Divisors, Scaling
+from .parameters import DIVISORS, check
 
 Seed: TypeAlias = int | np.random.RandomState | np.random.Generator | None
 
@@ -22,7 +23,7 @@ class Settings:
     n_components: float | CountRule | None = None
     whiten: bool = False
     center: bool = True
-    scale: bool = False
+    scale: Scaling = False
     ddof: float = 1
     missing: Missing = "raise"
     svd_solver: SolverName = "auto"
@@ -43,6 +44,10 @@ class Settings:
             is_default = value is getattr(Settings, name)
             if not is_default:
                 check(name, value)
+        if self.scale is not False and DIVISORS.accepts(self.scale):
+            self.scale = Divisors.of(self.scale)
+        elif self.scale == "hwe" and not self.center:
+            raise ValueError("scale='hwe' needs center=True: allele frequencies are means.")
 
     @property
     def count(self) -> int | None:

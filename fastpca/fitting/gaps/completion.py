@@ -75,7 +75,7 @@ class Estimate(NamedTuple):
             unit=1 / factors.scale,
             divisor=weight - settings.ddof,
             center=settings.center,
-            scale=settings.scale,
+            scale=self.known.scale,
         )
         request = Request(
             count=settings.most_components(self.source.rows, self.source.columns),

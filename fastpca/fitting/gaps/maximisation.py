@@ -7,6 +7,7 @@ import numpy as np
 from ..._utils.spans import spans
 from ...model.factors import Factors
 from ...model.posterior import OUTER_VALUES, Triangle
+from ...moments.scaling import Scaling, divisors_for, follows_deviations
 from .expectation import Expected
 
 ENOUGH_CELLS = 3  # for each of its coefficients: a column with fewer has its loadings shrunk
@@ -16,7 +17,7 @@ class Known(NamedTuple):
     """What stays the same from round to round."""
 
     center: bool
-    scale: bool
+    scale: Scaling
     varies: np.ndarray  # for each column
     weight: np.ndarray  # of each column's present cells
     cells: np.ndarray  # and how many observations those are
@@ -45,15 +46,22 @@ def maximisation(
     degrees = known.weight[known.varies].sum() - (q * expected.weight - expected.factor_variance)
     noise = max(expected.residual_squares / degrees, known.least_noise)
     stretch = np.ones(len(shift))
-    if known.scale:  # so that the complete columns would have equal variances, which sum to 1
-        shares = squares / expected.weight
-        stretch = np.where(known.varies, np.sqrt(shares * np.count_nonzero(known.varies)), 1.0)
+    if follows_deviations(known.scale):
+        stretch = _stretch(factors, squares / expected.weight, known)
     return Factors(
         mean=factors.mean + shift * factors.scale,
         scale=factors.scale * stretch,
         loadings=loadings / stretch[:, None],
         noise=noise,
     )
+
+
+def _stretch(factors: Factors, variances: np.ndarray, known: Known) -> np.ndarray:
+    """What makes the scales follow the complete columns' deviations, with a total variance of 1."""
+    deviations = np.sqrt(variances) * factors.scale
+    divisors = divisors_for(known.scale, factors.mean, deviations)
+    scale = divisors * np.linalg.norm(deviations / divisors)
+    return np.where(known.varies, scale / factors.scale, 1.0)
 
 
 def complete_squares(factors: Factors, expected: Expected, known: Known) -> np.ndarray:

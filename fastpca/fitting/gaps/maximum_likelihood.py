@@ -9,6 +9,7 @@ from ...accuracy.gaps import em_tolerance, least_noise
 from ...backends import Backend
 from ...model import Model
 from ...model.factors import Factors
+from ...moments import Divisors, Scaling
 from ...planning import Settings, dispatch
 from ...sources import InMemory, Source
 from ..data import DataProblem
@@ -42,7 +43,7 @@ def maximum_likelihood(source: Source, counted: Tally, settings: Settings) -> Es
         return None
     known = Known(
         center=settings.center,
-        scale=settings.scale,
+        scale=_scaling(start, settings),
         varies=start.column_deviations > 0,
         weight=counted.weight,
         cells=counted.cells,
@@ -52,6 +53,13 @@ def maximum_likelihood(source: Source, counted: Tally, settings: Settings) -> Es
     job = partial(_estimate, start=start, known=known, settings=settings)
     estimate, notes = dispatch(job, source, settings, fitting=True)
     return estimate._replace(source=source, notes=notes)
+
+
+def _scaling(start: Model, settings: Settings) -> Scaling:
+    """Allele frequencies stay those of the cells present: EM's could stray outside 0..1."""
+    if start.scale is not None and settings.scale == "hwe":
+        return Divisors(start.scale)
+    return settings.scale
 
 
 def _estimate(
