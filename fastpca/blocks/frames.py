@@ -12,6 +12,7 @@ from .arrays import Array, Sparse
 from .cells import readable_dtype
 from .dtypes import FLOAT64, is_long_integer
 from .remainders import Remainders, column_of, long_columns, of_column
+from .vectors import VectorColumn, as_vectors, is_column
 
 OBJECT = np.dtype(object)
 # In all these libraries' names for a type, also where it is that of a categorical's values.
@@ -78,6 +79,10 @@ class Frame(ABC):
         }
 
     @abstractmethod
+    def column(self, index: int) -> Any:
+        """As its library holds one."""
+
+    @abstractmethod
     def _integers(self, index: int) -> np.ndarray:
         """A column of integers, without its nulls."""
 
@@ -133,8 +138,11 @@ class PandasFrame(Frame):
             return self.table.to_numpy(self.dtype)
         return self.table.to_numpy(self.dtype, na_value=np.nan)
 
+    def column(self, index: int) -> Any:
+        return self.table.iloc[:, index]
+
     def _integers(self, index: int) -> np.ndarray:
-        return self.table.iloc[:, index].dropna().to_numpy(self.dtypes[self.kinds[index]])
+        return self.column(index).dropna().to_numpy(self.dtypes[self.kinds[index]])
 
     def _by_column(self) -> np.ndarray:
         values = np.empty(self.shape, self.dtype, order="F")
@@ -186,8 +194,11 @@ class PolarsFrame(Frame):
         # Polars gives float32 for short integers with nulls, which holds them exactly.
         return self.table.to_numpy().astype(self.dtype, copy=False)
 
+    def column(self, index: int) -> Any:
+        return self.table.to_series(index)
+
     def _integers(self, index: int) -> np.ndarray:
-        return self.table.to_series(index).drop_nulls().to_numpy()
+        return self.column(index).drop_nulls().to_numpy()
 
     def _numpy_dtype(self, kind: Any) -> np.dtype:
         number = NUMBER_TYPES.match(str(kind).lower())
@@ -212,8 +223,11 @@ class ArrowFrame(Frame):
     def values(self) -> np.ndarray:
         return _side_by_side(self, map(self._decoded, self.table.columns, self.kinds))
 
+    def column(self, index: int) -> Any:
+        return self.table.column(index)
+
     def _integers(self, index: int) -> np.ndarray:
-        return self._decoded(self.table.column(index).drop_null(), self.kinds[index])
+        return self._decoded(self.column(index).drop_null(), self.kinds[index])
 
     def _decoded(self, column: Any, kind: Any) -> np.ndarray:
         if hasattr(column.type, "index_type"):
@@ -258,10 +272,32 @@ def _frame_class(data: object) -> Any:
 
 
 def is_frame(data: object) -> bool:
-    return _frame_class(data) is not None
+    """Whether it is a table, or a column of one."""
+    return _frame_class(data) is not None or is_column(data) or isinstance(data, VectorColumn)
 
 
-def as_frame(data: object, label: str) -> Frame | None:
-    """None if the data is not a table."""
+def as_frame(data: object, label: str) -> Frame | VectorColumn | None:
+    """None if the data is neither a table nor a column of vectors."""
     frame_class = _frame_class(data)
-    return None if frame_class is None else frame_class(data, label)
+    if frame_class is None:
+        return as_vectors(data, label)
+    frame = frame_class(data, label)
+    return _only_vectors(frame, label) or frame
+
+
+def _only_vectors(frame: Frame, label: str) -> VectorColumn | None:
+    """A table's column of vectors, if it has one. That must then be all that it has."""
+    if OBJECT not in frame.dtypes.values():
+        return None
+    for index, kind in enumerate(frame.kinds):
+        vectors = as_vectors(frame.column(index), label) if frame.dtypes[kind] == OBJECT else None
+        if vectors is None:
+            continue
+        if len(frame.names) > 1:
+            name = frame.names[index]
+            raise ValueError(
+                f"{label} has vectors in the column {name!r}, beside other columns. Pass "
+                f"{label}[{name!r}] alone, or the table without it."
+            )
+        return vectors
+    return None

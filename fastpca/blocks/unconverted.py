@@ -15,10 +15,11 @@ from .canonical import canonical_view
 from .cells import OBJECT_KINDS, readable_dtype
 from .convert import as_array, as_block, check_form
 from .dtypes import FLOAT64
-from .frames import Frame, as_frame
+from .frames import Frame, as_frame, is_frame
 from .sparse import SparseBlock
 from .sparse_batches import COMPRESSED, ByCells
 from .tensors import is_encoded, is_strided, is_tensor, tensor_storage
+from .vectors import VectorColumn, is_column
 
 LARGE = 1 << 21  # stored values: a copy of fewer, 16 MB in float64, counts as scratch
 
@@ -43,6 +44,8 @@ def as_block_unless_large(data: Any, label: str = "X", start: int = 0) -> Block 
         found = _of_array(data, label)
     elif isinstance(data, list | tuple):
         found = _of_list(data)
+    elif is_column(data) or _has_one_column(data):
+        found = _of_column(data, label, start)
     elif not _may_be_large(data) or on_device(data):
         found = None
     elif frame := as_frame(data, label):
@@ -61,6 +64,18 @@ def as_block_unless_large(data: Any, label: str = "X", start: int = 0) -> Block 
 def _may_be_large(data: Any) -> bool:
     shape = getattr(data, "shape", ())
     return len(shape) == 2 and math.prod(shape) >= LARGE
+
+
+def _has_one_column(data: Any) -> bool:
+    return is_frame(data) and tuple(data.shape)[1:] == (1,)
+
+
+def _of_column(data: Any, label: str, start: int) -> Block | Unconverted | None:
+    """Its cells may be vectors, so its own shape does not show how large it is."""
+    frame = as_frame(data, label)
+    if frame is not None and _may_be_large(frame) and (found := _of_frame(frame)):
+        return found
+    return as_block(frame, label, start) if isinstance(frame, VectorColumn) else None
 
 
 def _slices(take: Callable[[slice], Any], count: int, rows: int) -> Iterator[Any]:
@@ -99,11 +114,11 @@ def _of_list(rows: Sequence[Any]) -> Unconverted | None:
     )
 
 
-def _of_frame(frame: Frame) -> Unconverted | None:
-    if not frame.names or frame.is_one_array():
+def _of_frame(frame: Frame | VectorColumn) -> Unconverted | None:
+    if not frame.shape[1] or frame.is_one_array():
         return None
     return Unconverted(
-        data=frame.table,
+        data=frame.rows(slice(0, frame.shape[0])),
         shape=frame.shape,
         dtype=readable_dtype(frame.dtype),
         batches=partial(_slices, frame.rows, frame.shape[0]),

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from ...blocks.vector_types import value_dtype
 from ..changes import Snapshot
 from ..errors import Unreadable
 from ..tables.options import Options, among, listing
@@ -11,7 +12,6 @@ from ..tables.parquet import Parquet, cell_type
 from ..tables.parquet_files import ParquetFiles
 from ..tables.part import Part
 from ..tables.table import Table
-from .vector_types import value_dtype
 from .vectors import Vectors, measure_vectors
 
 

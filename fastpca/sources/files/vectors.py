@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from ...blocks import as_block
+from ...blocks import as_block, vector_types
 from ..changes import Snapshot
 from ..errors import Unreadable
 from ..stream import read_ahead
@@ -17,7 +17,6 @@ from ..tables.layout import column_names
 from ..tables.options import Options, among, find
 from ..tables.parquet import cell_type, converter
 from ..tables.parquet_files import ParquetFiles
-from . import vector_types
 from .matrix import MATRIX_OPTIONS, Matrix, refuse_options
 
 SAMPLE_ROWS = 32  # that show how long the vectors are, how sparse, and which column names the rows

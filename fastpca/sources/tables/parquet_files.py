@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from ...blocks.vector_types import storage_type
 from ..errors import Unreadable
 from . import reasons
 from .errors import NoRows
@@ -104,10 +105,6 @@ class ParquetFiles:
 def is_nested(kind: pa.DataType) -> bool:
     """Whether each cell holds several values."""
     return pa.types.is_nested(storage_type(kind))
-
-
-def storage_type(kind: pa.DataType) -> pa.DataType:
-    return kind.storage_type if isinstance(kind, pa.BaseExtensionType) else kind
 
 
 @contextmanager

@@ -7,8 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ...blocks import canonical_csr
-from ..tables.parquet_files import storage_type
+from .canonical import canonical_csr
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -17,6 +16,10 @@ Values: TypeAlias = "np.ndarray | csr_array"
 
 SPARK_FIELDS = ["type", "size", "indices", "values"]  # of a Spark ML vector
 SPARK_SPARSE = 0  # as its `type`. A dense one has 1, and only `values`.
+
+
+def storage_type(kind: pa.DataType) -> pa.DataType:
+    return kind.storage_type if isinstance(kind, pa.BaseExtensionType) else kind
 
 
 def value_dtype(kind: pa.DataType) -> np.dtype | None:
@@ -48,6 +51,14 @@ def density(column: pa.Array, width: int) -> float | None:
     if not _is_spark_vector(column.type) or not _is_sparse(column).any():
         return None
     return len(column.field("values").flatten()) / (len(column) * width)
+
+
+def is_matrix(column: pa.Array) -> bool:
+    """Whether `as_matrix` gives a view."""
+    stored = _storage(column)
+    if _is_spark_vector(stored.type) or getattr(column.type, "permutation", None):
+        return False
+    return not (stored.null_count or stored.flatten().null_count)
 
 
 def as_matrix(column: pa.Array, width: int, sparse: bool) -> Values:
