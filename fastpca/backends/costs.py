@@ -10,8 +10,6 @@ SUBSET_SHARE = 6  # past a sixth of the pairs, divide and conquer wins
 FINISH_BYTES = 100  # moved for each entry of X'X, in clearing, mirroring and centring it
 SPARSE_OVERHEAD = 12  # for each stored value, in products: short rows are mostly overhead
 REGISTER_BYTES = 64
-NARROW = 4  # vectors, that a backend's narrow kernel takes
-NARROW_COLUMNS = 128  # at least, for that kernel
 
 
 class EighSpeed(NamedTuple):
@@ -38,6 +36,14 @@ HOST_EIGH = EighSpeed(
 )
 
 
+class NarrowKernel(NamedTuple):
+    """A kernel for a dense X'(XV) with so few vectors that only reading X takes time."""
+
+    vectors: int  # at most
+    columns: int  # at least
+    read: float  # bytes a second
+
+
 class Speeds(NamedTuple):
     """Rates of a backend, all its threads together."""
 
@@ -48,7 +54,7 @@ class Speeds(NamedTuple):
     sparse_products: float  # multiply-adds a second in a sparse X'(XV)
     eigh: EighSpeed
     latency: float  # seconds of overhead in one step of an iteration
-    narrow_read: float | None = None  # bytes a second in a dense X'(XV) by a narrow kernel, if any
+    narrow: NarrowKernel | None = None
     fixed_point: float | None = None  # multiply-adds a second in X'X of float32 rounded to int16
 
 
@@ -62,12 +68,13 @@ class Costs(NamedTuple):
     product_bytes: int  # of one operand
     density: float | None = None  # None for a dense matrix
     fetch: float = 0.0  # seconds to bring it from a file or over a bus, every pass
+    fixed_point: bool = False  # whether X'X is to be multiplied in it
 
     @classmethod
     def of_covariance(cls, speeds: Speeds, size: int, value_bytes: int = 8) -> "Costs":
         """For X'X once it is written out. A product with it is that of an X half as tall."""
         return cls(
-            speeds._replace(narrow_read=None),
+            speeds._replace(narrow=None),
             rows=size // 2 + 1,
             columns=size,
             stored_bytes=value_bytes,
@@ -84,9 +91,12 @@ class Costs(NamedTuple):
         return self.rows * self.columns * (1 if self.density is None else self.density)
 
     @property
-    def has_narrow_product(self) -> bool:
-        is_dense = self.density is None
-        return is_dense and self.speeds.narrow_read is not None and self.columns >= NARROW_COLUMNS
+    def narrow(self) -> NarrowKernel | None:
+        """The backend's narrow kernel, if it takes this matrix."""
+        kernel = self.speeds.narrow
+        if kernel is None or self.density is not None or self.columns < kernel.columns:
+            return None
+        return kernel
 
     def read(self) -> float:
         """One pass. Values under 4 bytes are widened, which takes as long as reading 4."""
@@ -99,16 +109,15 @@ class Costs(NamedTuple):
             pairs = self.values * (self.values / self.rows / 2 + SPARSE_OVERHEAD)
             return finish + self.read() + pairs / self.speeds.sparse_pairs
         rate = self.speeds.products[1 if self.stored_bytes == 1 else self.product_bytes]
-        if self.product_bytes == 4 and not self.fetch:
+        if self.fixed_point and self.stored_bytes > 1:
             rate = self.speeds.fixed_point or rate
         return finish + self._replace(density=None).read() + self.rows * self.columns**2 / 2 / rate
 
     def product(self, width: int) -> float:
         """X'(XV) for `width` vectors, as one step of an iteration."""
-        if width <= NARROW and self.has_narrow_product:
-            assert self.speeds.narrow_read is not None
+        if self.narrow and width <= self.narrow.vectors:
             widened = self.values * max(self.stored_bytes, self.product_bytes)
-            return self.speeds.latency + self.fetch + widened / self.speeds.narrow_read
+            return self.speeds.latency + self.fetch + widened / self.narrow.read
         if self.density is None:
             # A vector register costs the same, however few of its lanes are in use.
             lanes = max(width, REGISTER_BYTES // self.product_bytes)

@@ -9,11 +9,13 @@ from numpy.typing import DTypeLike
 
 from fastpca_kernels.centred import Centred
 from fastpca_kernels.cpu import dense, sparse
+from fastpca_kernels.cpu.dense.narrow import VECTORS
+from fastpca_kernels.cpu.dense.narrow_threaded import SHORTEST_ROWS
 from fastpca_kernels.cpu.probe import require_compiler
 from fastpca_kernels.cpu.simd import HAS_AVX2, VECTOR_BYTES
 
 from .blas import blas_threads
-from .costs import HOST_EIGH, Speeds
+from .costs import HOST_EIGH, NarrowKernel, Speeds
 from .numpy_backend import THREADED_LAPACK, Backend
 
 
@@ -35,7 +37,7 @@ class NumbaBackend(Backend):
             sparse_products=1e10 * cores,
             eigh=HOST_EIGH,
             latency=2.5e-4,
-            narrow_read=min(1.4e10 * cores, 2e11),
+            narrow=NarrowKernel(VECTORS, SHORTEST_ROWS, read=min(1.4e10 * cores, 2e11)),
             fixed_point=1.7 * float32 if HAS_AVX2 else None,
         )
 

@@ -9,8 +9,8 @@ from ..backends import HOST, Backend
 from ..blocks import DenseBlock, result_dtype
 from ..moments import Columns, Moments, Summary, Survey
 from ..operators import Data, GivenCovariance, Transposed
-from ..planning import Plan, Settings, plan
-from ..planning.fixed_point import with_fixed_point
+from ..planning import Plan, Settings
+from ..planning.fixed_point import plan_with_forecast
 from ..solvers import COVARIANCE_EIGH, FULL
 from ..sources import InMemory, Source
 from .problem import Prepared, Problem, Sample
@@ -22,8 +22,7 @@ class DataProblem(Problem):
     def plan(self, source: Source, backend: Backend) -> Plan:
         if source.rows is not None:
             _require_rows(source.rows)
-        chosen = plan(source, backend, self.settings)
-        return with_fixed_point(chosen, source, backend, self.settings)
+        return plan_with_forecast(source, backend, self.settings)
 
     def prepare(self, source: Source, backend: Backend, plan: Plan) -> Prepared:
         moments = _survey(source, backend, plan, self.settings.center)

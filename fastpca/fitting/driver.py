@@ -6,19 +6,21 @@ from functools import cache, partial
 
 import numpy as np
 
-from ..accuracy import FLOAT64, Contract, Spectrum
-from ..accuracy.verdicts import may_hide_a_column
+from ..accuracy import Contract, Spectrum
+from ..accuracy.verdicts import may_hide_a_column, rest_would_cancel
 from ..backends import Backend
 from ..model import Model
-from ..operators import Data
 from ..planning import Plan, Settings, dispatch
 from ..solvers import COVARIANCE_EIGH, Request
 from ..sources import InMemory, Source
 from .assemble import assemble
+from .attempt import Attempt
 from .deflation import resolve_small_values, with_rest
-from .graded import dominant_columns, graded_eigenpairs
-from .low_rank import apparent_rank, with_null_tail
+from .graded import dominant_columns, solve_graded
+from .low_rank import complete_low_rank
 from .problem import Prepared, Problem
+
+REMEDIES = (solve_graded, complete_low_rank)  # each gives the finished spectrum, or None
 
 
 def solve(problem: Problem) -> Model:
@@ -42,26 +44,22 @@ def _solve_on(problem: Problem, source: Source, backend: Backend) -> Model:
 
     spectrum = Spectrum.empty(backend.xp, len(prepared.columns.varying))
     while request.count:
-        graded = _solve_graded(plan, prepared, request, contract)
-        if graded is not None:
-            spectrum = _finish(plan, prepared, request, graded, contract)
-            break
         budgeted = replace(request, time_budget=plan.time_budget) if plan.fallback else request
         spectrum = plan.solver.solve(prepared.operator, budgeted)
-        completed, passes = _complete_low_rank(prepared, request, spectrum, contract)
-        earlier_passes += passes
-        if completed is not None:
-            spectrum = completed
+        attempt = Attempt(plan, prepared, request, contract, spectrum)
+        remedied = _remedy(attempt)
+        if remedied is not None:
+            spectrum = remedied
             break
-        escalation = _escalate(plan, prepared, spectrum, contract)
+        escalation = _escalate(attempt)
         if escalation is None:
-            spectrum = _finish(plan, prepared, request, spectrum, contract)
+            spectrum = _finish(attempt)
             break
         stronger, note = escalation
         notes.append(note)
         if stronger.ladder != plan.ladder:
             earlier_passes += prepared.operator.passes
-            del prepared  # and with it the first covariance matrix
+            del prepared, attempt  # and with them the first covariance matrix
             prepared = problem.prepare(source, backend, stronger)
         plan = stronger
 
@@ -96,41 +94,22 @@ def _request(prepared: Prepared, plan: Plan, contract: Contract, settings: Setti
     )
 
 
-def _solve_graded(
-    plan: Plan, prepared: Prepared, request: Request, contract: Contract
-) -> Spectrum | None:
-    """The answer from the covariance matrix alone, if a few columns dwarf the others."""
-    operator, columns, _ = prepared
-    if plan.solver.needs != "covariance" or request.target_sum is not None:
+def _remedy(attempt: Attempt) -> Spectrum | None:
+    """The answer, if the attempt fell short in a way that can be mended without a stronger plan."""
+    found = attempt.spectrum
+    total = attempt.prepared.columns.total
+    if attempt.contract.resolves(found).all() and not rest_would_cancel(found, total):
         return None
-    if not isinstance(operator, Data) or operator.precision is not FLOAT64:
-        return None
-    if not len(dominant_columns(columns.squares[columns.varying], request.count)):
-        return None
-    return graded_eigenpairs(operator.covariance(), request, contract)
+    for remedy in REMEDIES:
+        spectrum = remedy(attempt)
+        if spectrum is not None:
+            return spectrum
+    return None
 
 
-def _complete_low_rank(
-    prepared: Prepared, request: Request, spectrum: Spectrum, contract: Contract
-) -> tuple[Spectrum | None, int]:
-    """The answer if all that is unresolved is null, and the passes that it took to find out."""
-    operator, _, sample = prepared
-    if contract.dtype != np.float32 or request.target_sum is not None:
-        return None, 0
-    rank = apparent_rank(spectrum, contract)
-    if not rank or not isinstance(operator, Data):
-        return None, 0
-    exact = Data(operator.source, operator.backend, operator.columns, operator.moments, FLOAT64)
-    surveys = exact.passes
-    completed = with_null_tail(exact, spectrum, rank, sample.rounding, request, contract)
-    return completed, exact.passes - surveys
-
-
-def _escalate(
-    plan: Plan, prepared: Prepared, spectrum: Spectrum, contract: Contract
-) -> tuple[Plan, str] | None:
+def _escalate(attempt: Attempt) -> tuple[Plan, str] | None:
     """A stronger plan and the reason for it, or None if this one has done what can be done."""
-    operator, columns, _ = prepared
+    plan, (operator, columns, _), _, contract, spectrum = attempt
     if spectrum.exhausted and plan.fallback:
         note = f"{plan.solver.name} was converging slowly, so {plan.fallback.name} took over."
         return plan._replace(solver=plan.fallback, fallback=None, time_budget=math.inf), note
@@ -157,11 +136,9 @@ def _escalate(
     return plan._replace(solver=last, fallback=None, last_resort=None), note
 
 
-def _finish(
-    plan: Plan, prepared: Prepared, request: Request, spectrum: Spectrum, contract: Contract
-) -> Spectrum:
+def _finish(attempt: Attempt) -> Spectrum:
     """With its small values resolved, its rest measured, and axes for its vectors."""
-    operator, columns, sample = prepared
+    plan, (operator, columns, sample), request, contract, spectrum = attempt
     if plan.solver.needs != "factor":
         spectrum = resolve_small_values(plan.solver, operator, request, contract, spectrum)
     spectrum = with_rest(operator, request, spectrum, columns.total, sample.rounding)

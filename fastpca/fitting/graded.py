@@ -9,14 +9,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..accuracy import Contract, Spectrum
+from ..accuracy import FLOAT64, Contract, Spectrum
 from ..accuracy.rounding import FLOAT64_SUMS
 from ..accuracy.verdicts import SUBTRACTABLE
 from ..backends import HOST
 from ..blocks import to_host
-from ..operators import Covariance, GivenCovariance
+from ..operators import Covariance, Data, GivenCovariance
 from ..solvers import COVARIANCE_EIGH, Request
 from ..solvers.basis import norms
+from .attempt import Attempt
+from .deflation import with_rest
 
 GAP = 1e8  # in columns' squares. Past it, an eigensolver leaves the small values under 8 digits.
 LARGEST_SLOPE = 1e-5  # of the regression. Its square is neglected, which leaves ten digits.
@@ -30,10 +32,23 @@ def dominant_columns(squares: np.ndarray, count: int) -> np.ndarray:
     return order[: gaps[0] + 1] if len(gaps) else order[:0]
 
 
-def graded_eigenpairs(
-    covariance: Covariance, request: Request, contract: Contract
-) -> Spectrum | None:
-    """None unless each value is found to its own digits. The products must be float64."""
+def solve_graded(attempt: Attempt) -> Spectrum | None:
+    """The answer from the float64 covariance matrix alone, if a few columns dwarf the others."""
+    plan, (operator, columns, sample), request, contract, _ = attempt
+    if plan.solver.needs != "covariance" or request.target_sum is not None:
+        return None
+    if not isinstance(operator, Data) or operator.precision is not FLOAT64:
+        return None
+    if not len(dominant_columns(columns.squares[columns.varying], request.count)):
+        return None
+    spectrum = _to_own_digits(operator.covariance(), request, contract)
+    if spectrum is None:
+        return None
+    return with_rest(operator, request, spectrum, columns.total, sample.rounding)
+
+
+def _to_own_digits(covariance: Covariance, request: Request, contract: Contract) -> Spectrum | None:
+    """None unless each value is found to its own digits."""
     assert covariance.rounding is not None
     spectrum = _eigenpairs(to_host(covariance.matrix), covariance.rounding.summed, request)
     if spectrum is None:

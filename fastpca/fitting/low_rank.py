@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from ..accuracy import Contract, Spectrum
+from ..accuracy import FLOAT64, Contract, Spectrum
 from ..accuracy.rounding import GRADED
 from ..accuracy.storage import StorageRounding
 from ..accuracy.verdicts import NULL_MARGIN
@@ -16,6 +16,7 @@ from ..blocks import Array, to_host
 from ..operators import Data
 from ..solvers import Request
 from ..solvers.basis import extend
+from .attempt import Attempt
 
 PROBES = 16  # they miss a direction with twice the variance that is allowed once in 1,000 times
 MAX_STEPS = 4  # of the power method. One is usual, and more if the values have been computed on.
@@ -24,7 +25,22 @@ HEAD_SHARE = 0.5  # of the squares that a null direction may have, for the error
 FLOOR_SHARE = 0.5  # of the contract's floor, that a singular value reported as 0 may have
 
 
-def apparent_rank(spectrum: Spectrum, contract: Contract) -> int:
+def complete_low_rank(attempt: Attempt) -> Spectrum | None:
+    """The answer if all that is unresolved is null. Its passes count as the operator's."""
+    _, (operator, _, sample), request, contract, spectrum = attempt
+    if contract.dtype != np.float32 or request.target_sum is not None:
+        return None
+    rank = _apparent_rank(spectrum, contract)
+    if not rank or not isinstance(operator, Data):
+        return None
+    exact = Data(operator.source, operator.backend, operator.columns, operator.moments, FLOAT64)
+    exact.passes = operator.passes
+    completed = _with_null_tail(exact, spectrum, rank, sample.rounding, request, contract)
+    operator.passes = exact.passes
+    return completed
+
+
+def _apparent_rank(spectrum: Spectrum, contract: Contract) -> int:
     """How many pairs are resolved, if they are few and all the others may be zero. Else 0."""
     rank = int(np.argmin(contract.resolves(spectrum)))
     if spectrum.exhausted or not 0 < rank <= LOW_RANK * spectrum.vectors.shape[1]:
@@ -33,7 +49,7 @@ def apparent_rank(spectrum: Spectrum, contract: Contract) -> int:
     return rank if may_be_zero[rank:].all() else 0
 
 
-def with_null_tail(
+def _with_null_tail(
     data: Data,
     spectrum: Spectrum,
     rank: int,

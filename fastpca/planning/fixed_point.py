@@ -7,7 +7,7 @@ from ..accuracy.forecast import Shares, int16_may_suffice, sample_rows
 from ..backends import Backend
 from ..blocks import result_dtype
 from ..sources import Source
-from .planner import Plan
+from .planner import Plan, plan
 from .settings import Settings
 
 FEWEST_COLUMNS = 48  # with fewer, rounding the values takes longer than their products gain
@@ -16,22 +16,35 @@ SAMPLE_COLUMNS = 1024  # of wider data, about this many stand for all
 SAMPLE_SHARE = 1 / 4  # of the smaller side: a larger sample would cost what fixed point gains
 
 
-def with_fixed_point(plan: Plan, source: Source, backend: Backend, settings: Settings) -> Plan:
-    """The plan, starting in int16 if it may write out a matrix for which that should suffice."""
+def plan_with_forecast(source: Source, backend: Backend, settings: Settings) -> Plan:
+    """The plan that counts on int16, if it may write out a matrix for which that should suffice.
+
+    Otherwise the solver is chosen anew, at the price of floating-point products.
+    """
+    if _is_possible(source, backend, settings):
+        hopeful = plan(source, backend, settings, fixed_point=True)
+        if _should_succeed(hopeful, source, backend, settings):
+            return hopeful
+    return plan(source, backend, settings)
+
+
+def _is_possible(source: Source, backend: Backend, settings: Settings) -> bool:
     offered = backend.product_dtypes(source.density is not None)
-    writes_matrix = (plan.fallback or plan.solver).needs == "covariance"
-    if not writes_matrix or not INT16.suits(source.dtype, settings.tol, offered):
-        return plan
-    if not source.resident or source.device is not None or source.whole().roots is not None:
-        return plan
+    if not INT16.suits(source.dtype, settings.tol, offered):
+        return False
+    return source.resident and source.device is None and source.whole().roots is None
+
+
+def _should_succeed(hopeful: Plan, source: Source, backend: Backend, settings: Settings) -> bool:
+    if (hopeful.fallback or hopeful.solver).needs != "covariance":
+        return False
     terms, size = source.whole().shape
-    if plan.transposed:
+    if hopeful.transposed:
         size, terms = terms, size
     if size < FEWEST_COLUMNS or terms * size**2 < FEWEST_PRODUCTS:
-        return plan
+        return False
     with backend.interleaved():
-        is_promising = _is_promising(source, size, terms, settings)
-    return plan._replace(ladder=(INT16, *plan.ladder)) if is_promising else plan
+        return _is_promising(source, size, terms, settings)
 
 
 def _is_promising(source: Source, size: int, terms: int, settings: Settings) -> bool:

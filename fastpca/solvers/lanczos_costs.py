@@ -3,12 +3,11 @@
 from typing import NamedTuple
 
 from ..backends import Costs
-from ..backends.costs import NARROW
 
 WIDTHS = (8, 16, 32, 48, 64)  # of a block: whole vector registers
 WORTH_TRYING = 0.8  # Lanczos is tried if it should take this share of a direct method's time
 RITZ_STEPS = 2  # all the Rayleigh-Ritz steps of a run cost about twice the last
-NEARLY_AS_QUICK = 1.15  # up to this ratio of forecasts, the narrower block was measured to win
+NEARLY_AS_QUICK = 1.15  # up to this ratio of forecasts, the smaller block was measured to win
 
 
 class Forecast(NamedTuple):
@@ -40,12 +39,12 @@ def ritz_seconds(costs: Costs, basis: int) -> float:
 
 def forecast(costs: Costs, count: int, may_be_narrow: bool = True) -> Forecast:
     """For `count` eigenpairs of a spectrum that decays, with the best block width."""
-    widths = (NARROW, *WIDTHS) if may_be_narrow and costs.has_narrow_product else WIDTHS
+    widths = (costs.narrow.vectors, *WIDTHS) if may_be_narrow and costs.narrow else WIDTHS
     return min(_with_width(costs, count, width) for width in widths)
 
 
-def narrow_width(costs: Costs, count: int) -> int:
-    """The narrowest block that is nearly as quick. The flatter a spectrum, the more it gains."""
+def least_good_width(costs: Costs, count: int) -> int:
+    """The smallest block that is nearly as quick. The flatter a spectrum, the more it gains."""
     longest = NEARLY_AS_QUICK * forecast(costs, count).seconds
     return min(width for width in WIDTHS if _with_width(costs, count, width).seconds <= longest)
 

@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 
 from fastpca import PCA
-from fastpca.planning import fixed_point, planner
+from fastpca.backends import get_backend
+from fastpca.planning import Settings, fixed_point, planner
 from fastpca.solvers import COVARIANCE_EIGH, LANCZOS
+from fastpca.sources import InMemory
 from fastpca_kernels.cpu import dense
 from fastpca_kernels.cpu.simd import HAS_AVX2
 from tests.contract import assert_contract, gaussian
@@ -72,6 +74,16 @@ def test_a_direct_method_that_takes_over_from_lanczos_uses_it(product_dtypes, mo
     pca = PCA(8, backend="numba").fit(x)
     assert product_dtypes == [np.int16]
     assert_contract(pca, x)
+
+
+@pytest.mark.parametrize("options", [{"tol": 1e-5}, {"n_components": 60}])
+def test_a_plan_counts_on_it_only_where_it_will_be_used(product_dtypes, options):
+    source = InMemory.of(mixed())
+    backend = get_backend("numba")
+    settings = Settings(**{"n_components": 8} | options)
+    plain = planner.plan(source, backend, settings)
+    assert planner.plan(source, backend, settings, fixed_point=True).seconds < plain.seconds
+    assert fixed_point.plan_with_forecast(source, backend, settings) == plain
 
 
 @pytest.mark.parametrize("kind", UNKIND)
