@@ -25,7 +25,7 @@ def public_objects():
         for name in module.__all__:
             if not inspect.ismodule(value := getattr(module, name)):
                 found[f"{module.__name__}.{name}"] = value
-    for estimator in fastpca.BasePCA, fastpca.IncrementalPCA:
+    for estimator in *fastpca.BasePCA.__mro__, fastpca.IncrementalPCA:
         for name, method in vars(estimator).items():
             if inspect.isfunction(method) and not name.startswith("_"):
                 found[f"{estimator.__name__}.{name}"] = method

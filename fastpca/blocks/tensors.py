@@ -17,13 +17,13 @@ def is_tensor(data: object) -> bool:
 
 def tensor_namespace(tensor: Any) -> Namespace:
     """NumPy or CuPy, whichever can view the tensor's memory."""
-    on_gpu = tensor.is_cuda if _is_torch(tensor) else tensor.__dlpack_device__()[0] in DLPACK_GPUS
+    on_gpu = tensor.is_cuda if is_torch(tensor) else tensor.__dlpack_device__()[0] in DLPACK_GPUS
     return cupy() if on_gpu else np
 
 
 def tensor_library(tensor: Any) -> Any:
     """The module that makes such tensors, or None if the tensor does not say."""
-    if _is_torch(tensor):
+    if is_torch(tensor):
         return sys.modules["torch"]
     return tensor.__array_namespace__() if hasattr(tensor, "__array_namespace__") else None
 
@@ -36,7 +36,7 @@ def tensor_values(tensor: Any) -> Any:
     xp = tensor_namespace(tensor)
     if isinstance(tensor, xp.ndarray):
         return tensor
-    if not _is_torch(tensor):
+    if not is_torch(tensor):
         return xp.from_dlpack(tensor)
     if hasattr(tensor, "get_mask"):
         return _masked_values(tensor)
@@ -50,7 +50,7 @@ def tensor_values(tensor: Any) -> Any:
 
 def is_encoded(tensor: Any) -> bool:
     """Whether it is a PyTorch tensor whose memory is not a plain array of its values."""
-    if not _is_torch(tensor):
+    if not is_torch(tensor):
         return False
     is_flagged = tensor.is_quantized or tensor.is_neg() or hasattr(tensor, "get_mask")
     return is_flagged or not is_strided(tensor)
@@ -63,7 +63,7 @@ def is_strided(tensor: Any) -> bool:
 
 def _is_sparse(tensor: Any) -> bool:
     """Whether it is a matrix of PyTorch's that stores single cells, and not whole rows."""
-    if not _is_torch(tensor) or "sparse" not in str(tensor.layout):
+    if not is_torch(tensor) or "sparse" not in str(tensor.layout):
         return False
     return tensor.ndim == tensor.sparse_dim() == 2
 
@@ -120,5 +120,5 @@ def _is_half(tensor: Any) -> bool:
     return tensor.is_floating_point() and tensor.element_size() == 2
 
 
-def _is_torch(tensor: object) -> bool:
+def is_torch(tensor: object) -> bool:
     return "torch" in sys.modules and isinstance(tensor, sys.modules["torch"].Tensor)

@@ -1,6 +1,7 @@
-"""Whether the columns of new rows are those of the fit, in scikit-learn's words."""
+"""Whether the columns of new rows are those of the fit, in scikit-learn's words, or which are."""
 
 import warnings
+from collections import Counter
 from collections.abc import Hashable, Sequence
 from typing import Any
 
@@ -24,6 +25,47 @@ def column_attributes(count: int, names: Sequence[Hashable] | None) -> dict[str,
 def fitted_names(attributes: Attributes) -> list[str] | None:
     names = attributes.get("feature_names_in_")
     return None if names is None else np.asarray(names).tolist()
+
+
+def fitted_labels(attributes: Attributes) -> list[str] | None:
+    """The feature names, or else the headings."""
+    return fitted_names(attributes) or attributes.get("_headings")
+
+
+def match_columns(
+    estimator: object, expected: int, count: int, names: Sequence[Hashable] | None
+) -> tuple[list[int], list[int]]:
+    """The places of the columns that are in both, among these names and among the fit's.
+
+    If either has no names, the columns must be the same.
+    """
+    fitted = fitted_labels(vars(estimator))
+    given = None
+    if names is not None:
+        given = _as_headings(names) if "_headings" in vars(estimator) else list(map(str, names))
+    if not given or not fitted or given == fitted or any(map(_are_positions, (given, fitted))):
+        check_columns(estimator, expected, count, names)
+        return list(range(count)), list(range(count))
+    places = {name: place for place, name in enumerate(fitted)}
+    shared = [place for place, name in enumerate(given) if name in places]
+    if not shared:
+        raise ValueError(
+            f"X has no column in common with the fit. Its names start with {given[:LISTED]}, and "
+            f"the fit's with {fitted[:LISTED]}."
+        )
+    counts = Counter(given) | Counter(fitted)
+    for place in shared:
+        if counts[given[place]] > 1:
+            raise ValueError(
+                f"Several columns of X or of the fit are named {given[place]!r}, so they cannot be "
+                "matched. Make the names unique."
+            )
+    return shared, [places[given[place]] for place in shared]
+
+
+def _are_positions(headings: list[str]) -> bool:
+    """A frame that was given no headings has its positions."""
+    return all(heading == str(place) for place, heading in enumerate(headings))
 
 
 def check_columns(

@@ -33,7 +33,7 @@ def project(model: Model, block: Block, backend: Backend, whiten: bool) -> Array
         return stack(project(near, part, backend, whiten).astype(dtype) for part in parts)
     axes = model.components.T
     if whiten:
-        axes = axes * np.divide(1, model.deviations, out=np.zeros(axes.shape[1]), where=~model.null)
+        axes = axes * whitening(model)
     if block.sparse or (len(block) > MANY_ROWS and _is_near_origin(model)):
         if model.scale is not None:
             axes = axes * model.multiplier[:, None]
@@ -46,6 +46,19 @@ def project(model: Model, block: Block, backend: Backend, whiten: bool) -> Array
     if model.mean_remainder is not None:
         offset = -np.einsum("i,ij->j", model.mean_remainder * model.multiplier, axes)
     return _product(block, backend, centred(model, block, dtype), axes, offset)
+
+
+def whitening(model: Model) -> np.ndarray:
+    """What each score is multiplied by to have unit variance, or 0 for a null one."""
+    return np.divide(1, model.deviations, out=np.zeros(len(model.null)), where=~model.null)
+
+
+def affine(model: Model, whiten: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The matrix and the offset that take rows to their scores."""
+    matrix = np.multiply(model.components.T, model.multiplier[:, None], order="C")
+    if whiten:
+        matrix *= whitening(model)
+    return matrix, -model.require_mean() @ matrix
 
 
 def shift_for_copies(model: Model, block: Block) -> np.ndarray | None:
@@ -77,13 +90,17 @@ def about(model: Model, shift: np.ndarray) -> Model:
     return replace(model, mean=mean, mean_remainder=None, column_deviations=deviations)
 
 
-def reconstruct(model: Model, scores: Block, backend: Backend, whiten: bool) -> Array:
-    """The rows that a block of scores stands for."""
+def reconstruction_matrix(model: Model, whiten: bool) -> np.ndarray:
+    """It takes scores to centred rows."""
     axes = model.components
     if whiten:
         axes = axes * model.deviations[:, None]
-    if model.scale is not None:
-        axes = axes * model.scale
+    return axes if model.scale is None else axes * model.scale
+
+
+def reconstruct(model: Model, scores: Block, backend: Backend, whiten: bool) -> Array:
+    """The rows that a block of scores stands for."""
+    axes = reconstruction_matrix(model, whiten)
     z = Centred.plain(scores.values, result_dtype(scores.dtype))
     # A copy, because Numba would compile its kernel again for a read-only array.
     return _product(scores, backend, z, axes, offset=model.require_mean().copy())

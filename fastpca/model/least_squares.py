@@ -1,0 +1,86 @@
+"""Scores that fit the cells that a row has, where columns are absent or cells are missing."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..backends import Backend
+from ..blocks import Array, Block, result_dtype, stack, to_host
+from .model import Model
+from .projection import project, whitening
+from .rows import Rows
+
+# The cells present must hold this share of the squared length of each direction among the axes.
+# With less, the data's rounding and noise are magnified over 10,000 times.
+LEAST_SHARE = 1e-8
+RIDGE = 1e-14  # it moves a score by RIDGE / LEAST_SHARE at most, which is float64's tolerance
+
+
+class LeastSquares:
+    """For rows that have these columns of a model, in this order."""
+
+    def __init__(self, model: Model, columns: list[int], whiten: bool) -> None:
+        self.whiten = whiten
+        self.model = _of_columns(model, columns)
+        self.inverse = self.model  # its components take complete rows to their scores
+        k, d = model.components.shape
+        if len(columns) == d:
+            return
+        axes = self.model.components.astype(np.float64)
+        gram = axes @ axes.T
+        if k and np.linalg.eigvalsh(gram)[0] < LEAST_SHARE:
+            raise _too_few(f"X has {len(columns)} of the fit's {d} columns", k)
+        self.inverse = replace(self.model, components=np.linalg.solve(gram, axes))
+
+    def scores(self, block: Block, backend: Backend) -> Array:
+        if not block.has_gaps():
+            return project(self.inverse, block, backend, self.whiten)
+        slabs = Rows(block, backend, unfilled=block).slabs(self.model)
+        return stack(self._of_slab(block.rows(span), slab, backend) for span, slab in slabs)
+
+    def _of_slab(self, block: Block, slab: Rows, backend: Backend) -> Array:
+        """On the block's own device, as the scores of complete rows are."""
+        if not slab.has_gaps:
+            return project(self.inverse, block, backend, self.whiten)
+        _require_no_infinity(block)
+        scores, _, determined = slab.regression(self.model, RIDGE)
+        is_open = to_host((abs(1 - determined) > RIDGE / LEAST_SHARE).any(axis=1))
+        if is_open.any():
+            row = int(is_open.argmax())
+            cells = np.count_nonzero(~np.isnan(block.sample([row])))
+            found = f"Row {block.start + row} of {block.label}, counting from 0, has {cells} cells"
+            raise _too_few(found, scores.shape[1])
+        if self.whiten:
+            scores *= slab.xp.asarray(whitening(self.model))
+        scores = scores.astype(result_dtype(block.dtype))
+        return scores if block.on_device else to_host(scores)
+
+
+def _of_columns(model: Model, columns: list[int]) -> Model:
+    """Only as far as projection needs. Its components are no longer of unit length."""
+    places = np.array(columns)
+
+    def select(values: np.ndarray | None) -> np.ndarray | None:
+        return None if values is None else values[places]
+
+    return replace(
+        model,
+        components=model.components.take(places, axis=1),
+        mean=model.require_mean()[places],
+        mean_remainder=select(model.mean_remainder),
+        scale=select(model.scale),
+        column_deviations=model.column_deviations[places],
+    )
+
+
+def _require_no_infinity(block: Block) -> None:
+    if np.isinf(block.stored).any():
+        dense = block.on_host().dense()
+        replace(dense, values=np.where(np.isnan(dense.values), 0, dense.values)).require_finite()
+
+
+def _too_few(found: str, count: int) -> ValueError:
+    return ValueError(
+        f"{found}, which are too few to determine {count} scores. Keep fewer components with "
+        "truncate(k)."
+    )
