@@ -9,8 +9,8 @@ import numpy as np
 
 from .._utils.spans import spans
 from .arrays import Array, Namespace, namespace, on_device, to_host
-from .dtypes import EXACT_INTEGERS, is_long_integer
-from .remainders import Remainders, of_matrix
+from .dtypes import EXACT_INTEGERS, coarsest, is_long_integer
+from .remainders import Remainders, of_matrix, transposed
 
 CHECKED_CELLS = 1 << 22  # searched for NaN at a time, so that the mask stays small
 COPIED_VALUES = 1 << 21  # at a time, where kernels cannot shift them in place
@@ -28,6 +28,7 @@ class Block(ABC):
     start: int = 0  # the number of the first row there
     position: int = 0  # the number of the first row in the whole source
     names: Sequence[Hashable] | None = None  # of the columns
+    places: np.ndarray | None = None  # their positions in the source, if it has others too
     roots: np.ndarray | None = None  # square roots of the rows' weights
     masked: bool = False  # whether masked cells have become NaN
     storage: Sequence[np.dtype] | None = None  # each column's dtype, where they were not all one
@@ -149,7 +150,25 @@ class Block(ABC):
             for place, index in enumerate(indices)
             if index in self.remainders
         }
-        return replace(self, values=values, names=names, storage=storage, remainders=remainders)
+        return replace(
+            self,
+            values=values,
+            names=names,
+            places=None if self.places is None else self.places[indices],
+            storage=storage,
+            remainders=remainders,
+        )
+
+    @abstractmethod
+    def _transposed_values(self) -> Any: ...
+
+    def transposed(self) -> Self:
+        """Its columns as rows, without names. Each counts as rounded like the coarsest column."""
+        storage = None if self.storage is None else [coarsest(self.storage)] * len(self)
+        block = type(self)(
+            self._transposed_values(), label=self.label, masked=self.masked, storage=storage
+        )
+        return block.with_remainders(transposed(self.remainders, self.shape))
 
     def on_host(self) -> Self:
         return replace(self, values=to_host(self.values)) if self.on_device else self
@@ -239,6 +258,10 @@ class Block(ABC):
         """A sentence that says where a cell is."""
         name = f" ({self.names[column]!r})" if self.names else ""
         return (
-            f"{self.label} contains {what} at row {self.start + row}, column {column}{name}, "
-            "counting from 0."
+            f"{self.label} contains {what} at row {self.start + row}, column "
+            f"{self.place(column)}{name}, counting from 0."
         )
+
+    def place(self, column: int) -> int:
+        """The position of one of its columns in the source."""
+        return column if self.places is None else int(self.places[column])

@@ -32,6 +32,9 @@ class DenseBlock(Block):
         values = self.values[:, self.xp.asarray(indices)]
         return self._of_columns(values, indices)
 
+    def _transposed_values(self) -> Array:
+        return self.values.T
+
     def minus(self, shift: np.ndarray) -> Self:
         values = difference(self.values, self.xp.asarray(shift))
         for column, cells in self.remainders.items():

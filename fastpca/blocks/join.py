@@ -1,6 +1,7 @@
 """Rows below rows."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -71,6 +72,15 @@ def joined(blocks: Sequence[Block]) -> Block:
         heights = [len(block) for block in blocks]
         fields["remainders"] = concatenated([_remainders(block) for block in blocks], heights)
     return SparseBlock(**fields) if is_sparse(values) else DenseBlock(**fields)
+
+
+def side_by_side(blocks: Sequence[Block]) -> Block:
+    """One block of all the columns, from blocks that have all the rows, and their `places`."""
+    whole = joined([block.transposed() for block in blocks]).transposed()
+    places = np.concatenate([block.places for block in blocks])
+    if (np.diff(places) < 0).any():
+        whole = whole.with_columns(np.argsort(places).tolist())
+    return replace(whole, roots=blocks[0].roots)
 
 
 def _remainders(block: Block) -> Remainders:

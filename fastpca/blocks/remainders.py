@@ -75,3 +75,13 @@ def concatenated(parts: Sequence[Remainders], heights: Sequence[int]) -> Remaind
         pieces = zip(parts, heights, strict=True)
         found[index] = np.concatenate([part.get(index, np.zeros(n)) for part, n in pieces])
     return found
+
+
+def transposed(remainders: Remainders, shape: tuple[int, int]) -> Remainders:
+    """Those of the transpose of a matrix of this shape."""
+    if not remainders:
+        return {}
+    by_row = np.zeros(shape)
+    for column, cells in remainders.items():
+        by_row[:, column] = cells
+    return {row: by_row[row] for row in np.flatnonzero(by_row.any(axis=1)).tolist()}

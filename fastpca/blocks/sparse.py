@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from .._utils.spans import spans
-from .arrays import Array, to_host
+from .arrays import Array, Sparse, to_host
 from .block import CHECKED_CELLS, Block
 from .dense import DenseBlock
 from .dtypes import difference
@@ -39,6 +39,9 @@ class SparseBlock(Block):
     def with_columns(self, indices: Sequence[int]) -> Self:
         values = self.values[:, list(indices)].sorted_indices()
         return self._of_columns(values, indices)
+
+    def _transposed_values(self) -> Sparse:
+        return self.values.T.tocsr()
 
     def minus(self, shift: np.ndarray) -> Self:
         """On the host. The columns that are shifted become full."""

@@ -4,7 +4,7 @@ A batch has at most the rows that are asked for, and about as many values as the
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,11 @@ class SparseBatches(ABC):
         self.data = data
         self.dtype = np.dtype(data.dtype)
         self.nnz = nnz
+
+    @property
+    @abstractmethod
+    def T(self) -> "SparseBatches":
+        """The same arrays, read as the transpose."""
 
     @abstractmethod
     def batches(self, rows: int) -> Iterator[Any]:
@@ -46,6 +51,10 @@ class ByRows(SparseBatches):
         super().__init__(shape, data, nnz=data.shape[0])
         self.indices = indices
         self.indptr = indptr
+
+    @property
+    def T(self) -> "ByColumns":
+        return ByColumns(self.shape[::-1], self.data, self.indices, self.indptr)
 
     def batches(self, rows: int) -> Iterator[Any]:
         pointers = self.indptr[0:1]
@@ -72,6 +81,10 @@ class ByCells(SparseBatches):
         super().__init__(shape, data, nnz=data.shape[0])
         self.row = row
         self.col = col
+
+    @property
+    def T(self) -> SparseBatches:
+        return ByCells(self.shape[::-1], self.data, row=self.col, col=self.row)
 
     def batches(self, rows: int) -> Iterator[Any]:
         n = self.shape[0]
@@ -122,17 +135,23 @@ class ByCells(SparseBatches):
 class ByColumns(ByCells):
     """CSC, which is COO with its column indices compressed."""
 
+    by_columns = True
+
     def __init__(self, shape: Sequence[int], data: Any, indices: Any, indptr: Any) -> None:
         super().__init__(shape, data, row=indices, col=None)
         self.indptr = indptr[0 : self.shape[1] + 1].astype(np.int64)
         _check_pointers(self.indptr, self.shape[1], self.nnz)
         self.nnz = int(self.indptr[-1])
 
+    @property
+    def T(self) -> ByRows:
+        return ByRows(self.shape[::-1], self.data, self.row, self.indptr)
+
     def _columns_of(self, scanned: slice, kept: np.ndarray) -> np.ndarray:
         return np.searchsorted(self.indptr, scanned.start + kept, "right") - 1
 
 
-COMPRESSED: dict[str, type[ByRows | ByColumns]] = {"csr": ByRows, "csc": ByColumns}
+COMPRESSED: dict[str, Callable[..., SparseBatches]] = {"csr": ByRows, "csc": ByColumns}
 
 
 def _check_pointers(pointers: np.ndarray, lines: int, nnz: int) -> None:

@@ -35,6 +35,7 @@ class Unconverted:
     names: Sequence[Any] | None = None
     density: float | None = None
     has_objects: bool = False  # whether each cell is converted from a Python object
+    column_batches: Callable[[int], Iterator[Any]] | None = None  # its transpose's, if quicker
 
 
 def as_block_unless_large(data: Any, label: str = "X", start: int = 0) -> Block | Unconverted:
@@ -136,17 +137,18 @@ def _of_sparse(x: Any, label: str, start: int) -> Block | Unconverted | None:
     if view is not None:
         return SparseBlock(view, label=label, start=start)
     if x.format in COMPRESSED:
-        batches = COMPRESSED[x.format](x.shape, x.data, x.indices, x.indptr).batches
+        stored = COMPRESSED[x.format](x.shape, x.data, x.indices, x.indptr)
     elif x.format == "coo":
-        batches = ByCells(x.shape, x.data, x.row, x.col).batches
+        stored = ByCells(x.shape, x.data, x.row, x.col)
     else:
         return None
     return Unconverted(
         data=x,
         shape=x.shape,
         dtype=readable_dtype(x.dtype),
-        batches=batches,
+        batches=stored.batches,
         density=x.nnz / math.prod(x.shape),
+        column_batches=stored.T.batches if x.format == "csc" else None,
     )
 
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
 
-from .arguments import make_parser
+from .arguments import parse
 
 USER_ERRORS = (ValueError, OSError, ImportError, MemoryError)
 # Exit statuses. A shell reports 128 plus the number of the signal that ended a program.
@@ -23,7 +23,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")  # a console may lack a name's script
-    arguments = make_parser().parse_args(argv)
+    arguments = parse(argv)
     try:
         with warnings.catch_warnings(), _unwinding_on_termination():
             warnings.showwarning = _show_warning

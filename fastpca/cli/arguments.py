@@ -1,18 +1,33 @@
 """The commands and their flags."""
 
-from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction
+import sys
+from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import get_args
 
-from .._utils.choices import BackendName, CountRule, SolverName
+from .._utils.choices import BackendName, CountRule, ScaleRule, SolverName
 from .._utils.sizes import parse_bytes
 
 FORMATS = ".csv, .tsv, .xlsx, .parquet or .npy"
+STANDARD = "standard"
+UNSCALED = "none"
+SCALES = (STANDARD, *get_args(ScaleRule), UNSCALED)
 
 
-def make_parser() -> ArgumentParser:
+def parse(argv: Sequence[str] | None) -> Namespace:
+    """`--scale` takes the next word only if that is a rule, since it may be a file's name."""
+    words = list(sys.argv[1:] if argv is None else argv)
+    for at, (word, following) in enumerate(pairwise([*words, ""])):
+        if word == "--scale" and following not in SCALES:
+            words[at] = f"--scale={STANDARD}"
+    return _make_parser().parse_args(words)
+
+
+def _make_parser() -> ArgumentParser:
     root = ArgumentParser(prog="fastpca", description="Principal component analysis of a file.")
     commands = root.add_subparsers(title="commands", dest="command", required=True)
 
@@ -44,7 +59,8 @@ def _add_apply(parser: ArgumentParser) -> None:
     _add_data(parser)
     parser.add_argument("-o", "--output", type=Path, required=True, metavar="FILE", help=FORMATS)
     parser.add_argument("--missing", choices=["drop"], help="drop rows that have missing cells")
-    parser.set_defaults(columns=None, include=[], exclude=[])  # the model chooses the columns
+    _add_storage(parser.add_argument)
+    parser.set_defaults(columns=None)  # the model chooses them
     _add_columns(parser, choosing=False)
     _add_reading(parser)
     _add_computing(parser)
@@ -55,7 +71,7 @@ def _add_data(parser: ArgumentParser) -> None:
         "data",
         nargs="+",
         metavar="DATA",
-        help="CSV, TSV, text, xlsx, Parquet, npy, npz, HDF5, h5ad, Zarr or safetensors",
+        help="CSV, TSV, text, xlsx, Parquet, npy, npz, HDF5, h5ad, Zarr, safetensors or PLINK",
     )
 
 
@@ -67,9 +83,17 @@ def _add_analysis(parser: ArgumentParser) -> None:
         "--components",
         type=_count,
         metavar="K",
-        help=f"a count, a share of the variance such as 0.95, {rules} (default: all)",
+        help=f"a count, a share of the variance such as 0.95, {rules} (default: all, or 10 "
+        "for genotypes)",
     )
-    add("--scale", action="store_true", help="divide each column by its standard deviation")
+    add(
+        "--scale",
+        nargs="?",
+        choices=SCALES,
+        help="divide each column by its standard deviation, by the root of that (pareto), or by "
+        "that of its allele frequency (hwe, the default for genotypes)",
+    )
+    add("--no-center", dest="center", action="store_false", help="leave the columns' means in")
     add("--whiten", action="store_true", help="give the scores unit variance")
     add("--missing", choices=["drop", "mean", "em"], help="drop such rows, or fill the cells")
     add("--solver", default="auto", metavar="S", help=", ".join(get_args(SolverName)))
@@ -81,17 +105,27 @@ def _add_outputs(parser: ArgumentParser) -> None:
     add("--loadings", type=Path, metavar="FILE", help="each column's loadings, likewise")
     add("--model", type=Path, metavar="FILE", help="the model, for transform and reconstruct")
     add("--report", type=Path, metavar="FILE.html", help="plots and tables on one page")
+    add("--eigenvec", type=Path, metavar="OUT", help="OUT.eigenvec and OUT.eigenval, as of plink2")
+    _add_storage(add)
     add("--json", action="store_true", help="print the fitted attributes as one JSON object")
+
+
+def _add_storage(add: Callable[..., object]) -> None:
+    add(
+        "--vector-column",
+        metavar="NAME",
+        help="write the rows' results as one Parquet column of lists, and keep every other column",
+    )
+    add("--dtype", choices=["float16", "float32", "float64"], help="of those, in .parquet or .npy")
 
 
 def _add_columns(parser: ArgumentParser, choosing: bool) -> None:
     add = parser.add_argument_group("columns").add_argument
     add("--label", metavar="COL", help="the column that puts rows into groups")
     add("--row-names", metavar="COL", help="the column that names the rows")
-    if not choosing:
-        return
     add_list = partial(add, nargs="+", action="extend", metavar="COL")
-    add_list("--columns", help="analyse just these: names, or ranges such as Jan:Dec")
+    if choosing:
+        add_list("--columns", help="analyse just these: names, or ranges such as Jan:Dec")
     add_list("--exclude", default=[], help="set these aside")
     add_list(
         "--include", default=[], help="analyse these, although they look like identifiers or text"
@@ -115,6 +149,7 @@ def _add_reading(parser: ArgumentParser) -> None:
     add("--delimiter", metavar="D", help="a character, or tab, or space for any run of blanks")
     add("--encoding", metavar="NAME", help="such as utf-8, cp1250 or gbk")
     add("--sheet", metavar="NAME", help="the sheet of a workbook")
+    add("--transpose", action="store_true", help="the file has a sample in each column")
     add("--key", metavar="NAME", help="the array in a file that holds several")
 
 

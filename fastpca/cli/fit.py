@@ -10,26 +10,41 @@ import numpy as np
 from .. import BasePCA, Dataset, Source
 from .._utils.atomic import atomic
 from .._utils.extras import require
-from .reading import open_input, results
+from .arguments import STANDARD, UNSCALED
+from .eigenvec import eigenvec_paths, write_eigenvec
+from .reading import open_input, scores
 from .summary import as_json, as_text, component_names, loadings, variable_names
 from .targets import check_targets, writing
-from .writers import Results, write_table
+from .writers import Results, Storage, write_table
 
 LOADED_CELLS = 4_000_000  # so few are fitted in memory, where every solver is open to them
+GENOTYPE_SUFFIXES = (".bed", ".raw", ".raw.gz")
+GENOTYPE_COMPONENTS = 10  # as plink2 finds
+SCALES = {None: False, UNSCALED: False, STANDARD: True}  # the other words are those of `PCA`
 
 
 def run(arguments: Namespace) -> int:
+    storage = Storage(arguments.vector_column, arguments.dtype)
+    storage.check(arguments.scores)
+    is_genotypes = all(path.lower().endswith(GENOTYPE_SUFFIXES) for path in arguments.data)
+    if is_genotypes:
+        arguments.scale = arguments.scale or "hwe"
+        arguments.missing = arguments.missing or "mean"
     fills_gaps = arguments.missing in ("mean", "em")
     data = open_input(arguments, fills_gaps)
+    if is_genotypes and arguments.components is None:
+        arguments.components = min(GENOTYPE_COMPONENTS, *filter(None, data.shape))
     tables = [path for path in (arguments.scores, arguments.loadings) if path]
     others = [path for path in (arguments.model, arguments.report) if path]
+    others += eigenvec_paths(arguments.eigenvec)
     check_targets(tables, others, inputs=data.paths)
     if arguments.report:
         _check_report(arguments.report)
 
     pca = BasePCA(
         arguments.components,
-        scale=arguments.scale,
+        center=arguments.center,
+        scale=SCALES.get(arguments.scale, arguments.scale),
         whiten=arguments.whiten,
         missing=arguments.missing if fills_gaps else "raise",
         svd_solver=arguments.solver,
@@ -39,7 +54,7 @@ def run(arguments: Namespace) -> int:
     )
     pca.fit(_loaded_if_small(data, arguments.memory_limit))
     pca.progress = False  # from here on it sees one batch at a time
-    _write_files(pca, data, arguments)
+    _write_files(pca, data, arguments, storage)
 
     if arguments.json:
         print(as_text(pca, data), file=sys.stderr)
@@ -63,7 +78,7 @@ def _loaded_if_small(data: Dataset, memory_limit: int | None) -> Source:
     return data.load() if is_small and memory_limit is None else data
 
 
-def _write_files(pca: BasePCA, data: Dataset, arguments: Namespace) -> None:
+def _write_files(pca: BasePCA, data: Dataset, arguments: Namespace, storage: Storage) -> None:
     names = component_names(pca)
     if arguments.model:
         with writing(arguments.model):
@@ -73,8 +88,9 @@ def _write_files(pca: BasePCA, data: Dataset, arguments: Namespace) -> None:
         table = Results(origin=variables, identifiers={}, values=loadings(pca))
         write_table(arguments.loadings, names, [table])
     if arguments.scores:
-        scores = results(data, arguments, pca.transform, width=len(names))
-        write_table(arguments.scores, names, scores)
+        write_table(arguments.scores, names, scores(pca, data, arguments), storage)
+    if arguments.eigenvec:
+        write_eigenvec(arguments.eigenvec, pca, data, scores(pca, data, arguments))
     if arguments.report:
         from .report import page
         from .survey import survey

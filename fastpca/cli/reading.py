@@ -1,12 +1,13 @@
 """The data that the arguments name, and passes over it."""
 
 from argparse import Namespace
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import copy
 from typing import Literal
 
 import numpy as np
 
-from .. import Batch, Dataset, open_data
+from .. import BasePCA, Batch, Dataset, open_data
 from .._utils.progress import advance, showing
 from .._utils.spans import spans
 from .writers import Results
@@ -32,11 +33,13 @@ def open_input(
         arguments.data,
         key=arguments.key,
         columns=arguments.columns,
+        transpose=arguments.transpose,
         match=match,
         include=arguments.include,
         exclude=arguments.exclude,
         label=arguments.label,
         row_names=arguments.row_names,
+        keep_columns=arguments.vector_column is not None,
         na=[*arguments.na, *fitted_na],
         missing=missing,
         header=arguments.header,
@@ -52,8 +55,7 @@ def open_input(
 def batches(data: Dataset, arguments: Namespace, width: int) -> Iterator[Batch]:
     """One pass with a progress bar, in batches that leave room for `width` results a row."""
     batch_bytes = _within_limit(BATCH_BYTES, READING_SHARE, arguments.memory_limit)
-    result_bytes = _within_limit(RESULT_BYTES, RESULT_SHARE, arguments.memory_limit)
-    most_rows = result_bytes // (RESULT_VALUE_BYTES * max(1, width))
+    most_rows = rows_at_once(arguments, width)
     with showing(arguments.progress):
         for batch in data.batches(batch_bytes):
             if len(batch) <= most_rows:
@@ -75,6 +77,25 @@ def results(
         if len(data.paths) > 1:
             origin["file"] = np.full(len(batch), str(batch.path), object)
         yield Results(origin=origin, identifiers=batch.identifiers, values=function(batch))
+
+
+def scores(pca: BasePCA, data: Dataset, arguments: Namespace) -> Iterable[Results]:
+    """A file that is stored by columns is read once. Wide data has fewer scores than axes."""
+    rows, columns = data.shape
+    width = pca.n_components_
+    is_wide = rows is not None and rows < columns
+    if not (data.by_columns and is_wide):
+        return results(data, arguments, pca.transform, width)
+    showing_progress = copy(pca)
+    showing_progress.progress = arguments.progress
+    values = showing_progress.transform(data)
+    return [Results(origin={}, identifiers=data.identifiers(), values=values)]
+
+
+def rows_at_once(arguments: Namespace, width: int) -> int:
+    """Of results that are this wide."""
+    result_bytes = _within_limit(RESULT_BYTES, RESULT_SHARE, arguments.memory_limit)
+    return result_bytes // (RESULT_VALUE_BYTES * max(1, width))
 
 
 def _within_limit(size: int, share: float, memory_limit: int | None) -> int:

@@ -61,7 +61,11 @@ def _listing(names: Sequence[str]) -> str:
 
 
 def method_line(pca: BasePCA) -> str:
-    steps = ["Centred and scaled" if pca.scale else "Centred, not scaled"]
+    scaling = f"scaled ({pca.scale})" if isinstance(pca.scale, str) else "scaled"
+    if pca.center:
+        steps = [f"Centred and {scaling}" if pca.scale else "Centred, not scaled"]
+    else:
+        steps = [f"Not centred, but {scaling}" if pca.scale else "Not centred or scaled"]
     if pca.whiten:
         steps.append("whitened")
     if pca.missing != "raise":

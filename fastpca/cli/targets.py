@@ -13,6 +13,8 @@ NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)  # on the disk, in a quota, 
 
 def check_targets(tables: list[Path], others: list[Path], inputs: Sequence[Path]) -> None:
     """Refuse, before any work, what could not be written or would destroy an input."""
+    beds = [path for path in inputs if path.suffix.lower() == ".bed"]
+    inputs = [*inputs, *(bed.with_suffix(suffix) for bed in beds for suffix in (".bim", ".fam"))]
     for path in tables:
         if path.suffix.lower() not in TABLE_SUFFIXES:
             raise ValueError(f"{path} must end in one of {', '.join(TABLE_SUFFIXES)}.")

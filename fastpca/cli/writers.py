@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -30,14 +31,36 @@ class Results(NamedTuple):
     values: np.ndarray
 
 
-def write_table(path: Path, names: list[str], results: Iterable[Results]) -> None:
+class Storage(NamedTuple):
+    """How values are written."""
+
+    vector_column: str | None = None  # the heading of one column of lists that holds them all
+    dtype: str | None = None
+
+    def check(self, path: Path | None) -> None:
+        """Raise unless a file of this name can hold them so."""
+        suffix = "" if path is None else path.suffix.lower()
+        if self.vector_column is not None and suffix != ".parquet":
+            raise ValueError("--vector-column needs a .parquet file for the rows' results.")
+        if self.dtype is not None and suffix not in (".parquet", ".npy"):
+            raise ValueError("--dtype needs a .parquet or .npy file for the rows' results.")
+
+
+AS_COMPUTED = Storage()
+
+
+def write_table(
+    path: Path, names: list[str], results: Iterable[Results], storage: Storage = AS_COMPUTED
+) -> None:
     """`names` head the columns of the values."""
     suffix = path.suffix.lower()
+    if storage.dtype is not None:
+        results = map(partial(_in_dtype, storage.dtype), results)
     with writing(path), atomic(path) as draft:
         if suffix == ".npy":
             _write_npy(draft, len(names), results)
             return
-        tables = (_as_table(rows, names) for rows in results)
+        tables = (_as_table(rows, names, storage.vector_column) for rows in results)
         first = next(tables)
         all_tables = chain([first], tables)
         if suffix == ".parquet":
@@ -48,13 +71,27 @@ def write_table(path: Path, names: list[str], results: Iterable[Results]) -> Non
             _write_delimited(draft, first, all_tables, DELIMITERS[suffix])
 
 
-def _as_table(rows: Results, names: list[str]) -> "pa.Table":
+def _in_dtype(dtype: str, rows: Results) -> Results:
+    with np.errstate(over="ignore"):
+        values = rows.values.astype(dtype, copy=False)
+    if np.isinf(values).any():
+        largest = abs(rows.values).max()
+        raise ValueError(f"A result of {largest:g} is too large for --dtype {dtype}.")
+    return rows._replace(values=values)
+
+
+def _as_table(rows: Results, names: list[str], vector_column: str | None) -> "pa.Table":
     """A column on the left gives way where its heading is taken."""
+    arrow = require("pyarrow", "cli")
+    values = list(rows.values.T)
+    if vector_column is not None:
+        values = [arrow.FixedSizeListArray.from_arrays(rows.values.ravel(), len(names))]
+        names = [vector_column]
     taken = set(names)
     identifiers = [_unused(name, "_input", taken) for name in rows.identifiers]
     origin = [_unused(name, "_", taken) for name in rows.origin]
-    columns = [*rows.origin.values(), *rows.identifiers.values(), *rows.values.T]
-    return require("pyarrow", "cli").table(columns, [*origin, *identifiers, *names])
+    columns = [*rows.origin.values(), *rows.identifiers.values(), *values]
+    return arrow.table(columns, [*origin, *identifiers, *names])
 
 
 def _unused(name: str, ending: str, taken: set[str]) -> str:

@@ -46,6 +46,7 @@ class Source(ABC):
     resident: bool = False  # whether all of it is in memory
     converted: bool = False  # whether it is in memory in a form that is converted as it is read
     distributed: bool = False  # whether other threads or machines compute on its blocks
+    by_columns: bool = False  # whether blocks of its columns are quicker to read than of its rows
     names: Sequence[Hashable] | None = None
     paths: Sequence[Path] = ()  # the files it reads
     na: Sequence[str] = ()  # what it was told to read as missing
@@ -67,6 +68,13 @@ class Source(ABC):
     @abstractmethod
     def whole(self) -> Block:
         """All the rows, in memory."""
+
+    def column_blocks(self) -> Iterator[Block]:
+        """One pass, in blocks that have all the rows, and their columns' `places`.
+
+        Only a source that is stored `by_columns` has them.
+        """
+        raise NotImplementedError
 
     def placed(self, backend: Backend) -> "Source":
         """The same rows, where the backend reads them fastest."""

@@ -9,7 +9,7 @@ from ..blocks import Block, Restore, Unconverted, as_block, as_block_unless_larg
 from .base import Source
 from .memory import InMemory
 from .reachable import read_through
-from .stream import BLOCKS_HELD, ENOUGH_ROWS, Stream
+from .stream import BLOCKS_HELD, ENOUGH_ROWS, Stream, as_columns
 
 NUMBERS_RATE = 5e8  # cells that one core converts in a second
 OBJECTS_RATE = 2e7
@@ -32,6 +32,7 @@ class Converted(Stream):
         self.dtype = matrix.dtype
         self.names = matrix.names
         self.density = matrix.density
+        self.by_columns = matrix.column_batches is not None
         stored = self.rows * self.columns * (matrix.density or 1)
         self.fetch_seconds = stored / (OBJECTS_RATE if matrix.has_objects else NUMBERS_RATE)
 
@@ -41,6 +42,12 @@ class Converted(Stream):
             block = as_block(batch, self.label, start)
             start += len(block)
             yield block
+
+    def stored_column_blocks(self) -> Iterator[Block]:
+        assert self.matrix.column_batches is not None
+        column_bytes = self.row_bytes * self.matrix.shape[0] / self.columns
+        batches = self.matrix.column_batches(self.block_rows(column_bytes))
+        return as_columns(as_block(batch, self.label) for batch in batches)
 
     def whole(self) -> Block:
         return self._whole

@@ -1,7 +1,8 @@
 """A source whose blocks are changed on their way out: weighted, filled in or moved."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial, reduce
+from itertools import chain
 from typing import Any, TypeAlias, TypeVar
 
 from ..backends import Backend
@@ -13,12 +14,18 @@ Edit: TypeAlias = Callable[[Block], Iterable[Block]]  # to the same rows, in one
 
 
 class Edited(Source):
-    def __init__(self, inner: Source, edit: Edit) -> None:
+    """`any_columns` says that the edit also serves for a block of columns, and keeps it whole."""
+
+    def __init__(self, inner: Source, edit: Edit, any_columns: bool = False) -> None:
         for attribute in Source.__annotations__:
             setattr(self, attribute, getattr(inner, attribute))
         self.resident = False
         self.inner = inner
         self.edit = edit
+        self.by_columns = inner.by_columns and any_columns
+
+    def column_blocks(self) -> Iterator[Block]:
+        return chain.from_iterable(map(self.edit, self.inner.column_blocks()))
 
     def fold(self, function: Callable[[Block], T], merge: Callable[[T, T], T]) -> T:
         of_block = partial(_on_edited, self.edit, function, partial(reduce, merge))
@@ -33,7 +40,7 @@ class Edited(Source):
         self.inner.fill(partial(_on_edited, self.edit, function, stack), out)
 
     def cut(self, rows: int) -> "Edited":
-        return Edited(self.inner.cut(rows), self.edit)
+        return Edited(self.inner.cut(rows), self.edit, self.by_columns)
 
     def arrays(self) -> list[Any]:
         return self.inner.arrays()
@@ -42,7 +49,7 @@ class Edited(Source):
         return joined(list(self.edit(self.inner.whole())))
 
     def placed(self, backend: Backend) -> "Edited":
-        return Edited(self.inner.placed(backend), self.edit)
+        return Edited(self.inner.placed(backend), self.edit, self.by_columns)
 
 
 def _on_edited(

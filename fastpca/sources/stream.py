@@ -1,13 +1,15 @@
 """Sources that are read one block after another: files and iterators."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from copy import copy
 from dataclasses import replace
 from functools import reduce
 from typing import Any, TypeVar
+
+import numpy as np
 
 from .._utils.progress import advance, finish_pass
 from ..backends import Backend
@@ -37,6 +39,23 @@ class Stream(Source):
     def blocks(self) -> Iterator[Block]:
         """One pass. Each block's `label` and `start` say where a user would find its rows."""
 
+    def stored_column_blocks(self) -> Iterator[Block]:
+        """What `blocks` is for rows, in a source that is stored `by_columns`."""
+        raise NotImplementedError
+
+    def column_blocks(self) -> Iterator[Block]:
+        """Progress is in rows all the same, as the share of them that has been read."""
+        columns = 0
+        rows = 0
+        with closing(self.stored_column_blocks()) as blocks:  # type: ignore[type-var]
+            for block in blocks:
+                yield self.backend.reach(block) if self.backend else block
+                columns += block.shape[1]
+                rows_before = rows
+                rows = len(block) * columns // self.columns
+                advance(rows - rows_before, self.rows)
+        finish_pass(rows)
+
     def placed(self, backend: Backend) -> Source:
         placed = copy(self)
         placed.backend = backend
@@ -60,7 +79,7 @@ class Stream(Source):
         rows = 0
         joined_rows = min(self.block_bytes // BLOCKS_HELD, JOINED_BYTES) / self.row_bytes
         with closing(self._checked_blocks()) as blocks:  # type: ignore[type-var]
-            for block in _small_ones_joined(blocks, joined_rows):
+            for block in small_ones_joined(blocks, joined_rows):
                 block = replace(block, position=rows)
                 yield self.backend.reach(block) if self.backend else block
                 rows += len(block)
@@ -96,13 +115,21 @@ class Stream(Source):
         return whole
 
 
+def as_columns(blocks: Iterable[Block]) -> Iterator[Block]:
+    """The blocks of a matrix's transpose, as blocks of its columns."""
+    start = 0
+    for block in blocks:
+        yield replace(block.transposed(), places=np.arange(start, start + len(block)))
+        start += len(block)
+
+
 def block_bytes(backend: Backend) -> int:
     """The size of a block that is read or converted, within the backend's `memory_limit`."""
     limit = backend.memory_limit
     return BLOCK_BYTES if limit is None else min(BLOCK_BYTES, limit // BLOCKS_HELD)
 
 
-def _small_ones_joined(blocks: Iterator[Block], rows: float) -> Iterator[Block]:
+def small_ones_joined(blocks: Iterator[Block], rows: float) -> Iterator[Block]:
     """Small blocks, joined to about that many rows: each costs a d x d merge."""
     waiting: list[Block] = []
     waiting_rows = 0

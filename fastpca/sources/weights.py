@@ -26,7 +26,7 @@ def weighted(source: Source, sample_weight: Any) -> Source:
     if isinstance(source, InMemory):
         return InMemory(replace(source.block, roots=roots), source.restore)
     source.rows = len(weights)  # a pass over any other number of rows raises
-    return Edited(source, partial(_weigh, roots))
+    return Edited(source, partial(_weigh, roots), any_columns=True)
 
 
 def _as_numbers(sample_weight: Any) -> np.ndarray:

@@ -36,16 +36,6 @@ def folder(tmp_path, monkeypatch):
     FRAME.to_csv("iris.csv")
 
 
-@pytest.fixture
-def run(capsys):
-    def run(command, status=0):
-        returned, printed = main(command.split()), capsys.readouterr()
-        assert returned == status, printed.err
-        return printed.err if status else printed.out
-
-    return run
-
-
 def read(path):
     if path.endswith(".xlsx"):
         book = python_calamine.load_workbook(path)

@@ -12,6 +12,7 @@ import numpy as np
 from ..._utils.extras import require
 from ...backends import Backend
 from ...blocks import Block, result_dtype
+from ...blocks.join import side_by_side
 from ..base import Source
 from ..memory import InMemory
 from ..stream import BLOCK_BYTES, Stream
@@ -46,11 +47,14 @@ class Dataset(Stream):
     paths : list of Path
         The files, or Parquet folders.
     description : str
-        The first file's format, as it was guessed or given. It is empty for an array.
+        The first file's format, as it was guessed or given. It is empty for a plain array.
     set_aside : dict
         The reason for each column that is not analysed, by its name.
     name_column, label_column : str or None
         The identifiers that name the rows, and that put them into groups.
+    by_columns : bool
+        Whether the file is stored a column after another, so that `fit` and `transform` of the
+        whole dataset are quicker than its `batches`.
     kept_rows : int or None
         How many rows there are to analyse. It may be None until all have been read once.
     dropped_rows : int
@@ -75,10 +79,12 @@ class Dataset(Stream):
         self._missing = missing
         self.paths = paths
         self.na = options.na
+        self._keeps_columns = options.keep_columns
         self.columns = parts[0].columns
         self.names = _names(parts, options)
         self.dtype = _common_dtype(parts)
         self.density = parts[0].density
+        self.by_columns = self._only_array() is not None and parts[0].by_columns
         self.fetch_seconds = sum(part.fetch_seconds for part in parts)
         self.description = parts[0].description
         self.set_aside = _set_aside(parts)
@@ -156,11 +162,33 @@ class Dataset(Stream):
         if column is None:
             return None
         if array := self._only_array():
-            return array.stored_row_names  # without reading the values
-        names = []
-        for batch in self.batches():
-            names += batch.identifiers[column].cast("string").fill_null("").to_pylist()
-        return names
+            return array.identifiers[column]
+        return self.identifiers()[column].cast("string").fill_null("").to_pylist()
+
+    def identifiers(self) -> "dict[str, pa.Array]":
+        """Row names, labels and the like, for all the rows.
+
+        Returns
+        -------
+        identifiers : dict
+            An Arrow array for each such column, by its name.
+
+        Examples
+        --------
+        >>> from pathlib import Path
+        >>> from fastpca import open_data
+        >>> _ = Path("x.csv").write_text("gene,Ada,Bo\\nTP53,1.5,2.5\\nEGFR,3.5,0.5\\n")
+        >>> open_data("x.csv", transpose=True).identifiers()["sample"].to_pylist()
+        ['Ada', 'Bo']
+        """
+        kinds = self._identifier_types
+        if not kinds:
+            return {}
+        arrow = require("pyarrow", "io")
+        if array := self._only_array():
+            return {name: arrow.array(array.identifiers[name], kinds[name]) for name in kinds}
+        pieces = [batch.identifiers for batch in self.batches()]
+        return {name: arrow.concat_arrays([piece[name] for piece in pieces]) for name in kinds}
 
     def load(self) -> Source:
         """Read all the values into memory, for a fit that needs many passes.
@@ -189,10 +217,24 @@ class Dataset(Stream):
     def whole(self) -> Block:
         """One array may be read in one slice, which need not be joined."""
         array = self._only_array()
-        if array is None or array.unedited is None:
-            return self._in_common_precision(super().whole())
-        block = replace(array.unedited.whole(), names=self.names)
-        self._without_gaps(Batch(block, array.path, np.arange(len(block)) + 1, identifiers={}))
+        if array is not None and array.unedited is not None and array.unedited.is_sliced:
+            return self._checked(replace(array.unedited.whole(), names=self.names))
+        if self.by_columns:
+            whole = side_by_side(list(self.column_blocks()))
+            return self._in_common_precision(replace(whole, names=self.names))
+        return self._in_common_precision(super().whole())
+
+    def stored_column_blocks(self) -> Iterator[Block]:
+        array = self._only_array()
+        assert array is not None
+        for block in array.column_blocks(self.block_bytes):
+            if self.names is not None and block.places is not None:
+                block = replace(block, names=[self.names[at] for at in block.places.tolist()])
+            yield self._checked(block)
+
+    def _checked(self, block: Block) -> Block:
+        """One that has all the rows, none of which may be dropped."""
+        self._without_gaps(Batch(block, self.paths[0], np.arange(len(block)) + 1, identifiers={}))
         return block
 
     def _pieces(self) -> Iterator[Block]:
@@ -255,14 +297,16 @@ class Dataset(Stream):
     @cached_property
     def _identifier_types(self) -> "dict[str, pa.DataType]":
         """The columns that any file sets aside for what they hold. Mixed types become text."""
+        left_out = reasons.NOT_KEPT if self._keeps_columns else reasons.NOT_CARRIED
         carried = set()
         kinds: dict[str, list[pa.DataType]] = {}
         for part in self._parts:
             for name, kind in part.other_columns().items():
                 kinds.setdefault(name, []).append(kind)
-                if part.set_aside.get(name) not in reasons.NOT_CARRIED:
+                if part.set_aside.get(name) not in left_out:
                     carried.add(name)
-        return {name: _common_type(kinds[name]) for name in kinds if name in carried}
+        common = _wider_type if self._keeps_columns else _common_type
+        return {name: common(kinds[name]) for name in kinds if name in carried}
 
     def _all_identifiers(self, batch: Batch) -> "dict[str, pa.Array]":
         identifiers = {}
@@ -297,6 +341,16 @@ def _common_type(kinds: "list[pa.DataType]") -> "pa.DataType":
     return kinds[0] if len(set(kinds)) == 1 else require("pyarrow", "io").string()
 
 
+def _wider_type(kinds: "list[pa.DataType]") -> "pa.DataType":
+    """One that holds them all, such as int64 for int32, or else text."""
+    arrow = require("pyarrow", "io")
+    schemas = [arrow.schema({"column": kind}) for kind in kinds]
+    try:
+        return arrow.unify_schemas(schemas, promote_options="permissive").types[0]
+    except (arrow.ArrowInvalid, arrow.ArrowTypeError):
+        return arrow.string()
+
+
 def _set_aside(parts: list[Part]) -> dict[str, str]:
     """Of all the files, with the reason that the first to have each column gives."""
     set_aside: dict[str, str] = {}
@@ -327,5 +381,7 @@ def _require_no_infinity(batch: Batch) -> None:
 
 
 def _place(row: Batch, column: int) -> str:
-    name = repr(row.names[column]) if row.names else f"{column + 1} (counting from 1)"
+    name = (
+        repr(row.names[column]) if row.names else f"{row.block.place(column) + 1} (counting from 1)"
+    )
     return f"{row.path}: Row {row.numbers[0]}, column {name}"

@@ -1,8 +1,9 @@
 """A file that holds a matrix, with its columns chosen and its codes for missing cells applied."""
 
 from abc import abstractmethod
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from copy import copy
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
@@ -22,8 +23,9 @@ from .stored import Stored
 if TYPE_CHECKING:
     import pyarrow as pa
 
-MATRIX_OPTIONS = ("columns", "match", "exclude", "na")
-NAME_COLUMN = "name"  # the heading for the names that an array's file gives its rows
+MATRIX_OPTIONS = ("columns", "match", "exclude", "na", "transpose", "keep_columns")
+IDENTIFIER_OPTIONS = ("label", "row_names")
+UNUSED = -1  # as the place of a column
 
 
 class Matrix(Part):
@@ -32,13 +34,14 @@ class Matrix(Part):
     Where the file does not name its columns, they are called x0, x1 and so on.
     """
 
-    def _apply(self, options: Options) -> None:
+    def _apply(self, options: Options, stated_reasons: Mapping[int, str] = {}) -> None:
         """Make the attributes describe the matrix that is analysed."""
         self.set_aside = {}
         self._used: list[int] | None = None
-        if options.columns is not None or options.match is not None or options.exclude:
+        is_chosen = options.columns is not None or options.match is not None
+        if is_chosen or options.exclude or stated_reasons:
             with naming(self.path):
-                self._choose_columns(options)
+                self._choose_columns(options, stated_reasons)
 
         self._codes = missing_codes(options.na)
         self._growth = 1.0 if self._used is None else 2.0  # in memory, of a block as it is read
@@ -51,25 +54,49 @@ class Matrix(Part):
                 self.density = None
             self._growth += copy_growth
 
-    def _choose_columns(self, options: Options) -> None:
+    def _choose_columns(self, options: Options, stated_reasons: Mapping[int, str]) -> None:
         names = self.names or [f"x{position}" for position in range(self.columns)]
         every = list(range(self.columns))
+        usual = [at for at in every if at not in stated_reasons]
         if self.names is None and options.match is not None and not _all_among(options, names):
             chosen = None  # so they match by position
         else:
-            chosen = options.chosen(names)
+            chosen = options.unmasked(every, lambda: usual).chosen(names)
         excluded = set(find(options.exclude, names))
-        used = [at for at in (every if chosen is None else chosen) if at not in excluded]
+        used = [at for at in (usual if chosen is None else chosen) if at not in excluded]
         if not used:
             raise ValueError("No column is left to analyse.")
         if used == every:
             return
         for position in sorted(set(every).difference(used)):
-            reason = reasons.EXCLUDED if position in excluded else reasons.UNCHOSEN
-            self.set_aside[names[position]] = reason
+            reason = stated_reasons.get(position, reasons.UNCHOSEN)
+            self.set_aside[names[position]] = reasons.EXCLUDED if position in excluded else reason
         self._used = used
         self.columns = len(used)
         self.names = [names[position] for position in used]
+
+    def _apply_beside(
+        self, options: Options, others: dict[str, str], stated_reasons: Mapping[int, str] = {}
+    ) -> str | None:
+        """`_apply`, for a file with other columns, which are set aside for these reasons.
+
+        It returns the one that the options say names the rows.
+        """
+        names = list(others)
+        excluded = among(options.exclude, names)
+        of_matrix = [item for item in options.exclude if item not in excluded]
+        self._apply(replace(options, exclude=of_matrix), stated_reasons)
+        given = {names[at]: reasons.EXCLUDED for at in find(excluded, names)}
+        name_column = None
+        with naming(self.path):
+            if options.label is not None:
+                self.label_column = names[find([options.label], names)[0]]
+                given[self.label_column] = reasons.LABEL
+            if options.row_names is not None:
+                name_column = names[find([options.row_names], names)[0]]
+                given[name_column] = reasons.ROW_NAMES
+        self.set_aside = others | given | self.set_aside
+        return name_column
 
     @abstractmethod
     def _stored_batches(self, block_bytes: int, identifiers: Collection[str]) -> Iterator[Batch]:
@@ -89,7 +116,7 @@ class ArrayFile(Matrix):
     """An array of any format that `Stored` reads."""
 
     def __init__(self, path: Path, stored: Stored, options: Options) -> None:
-        refuse_options(path, options, allowed=MATRIX_OPTIONS)
+        refuse_options(path, options, has_other_columns=bool(stored.set_aside))
         if not stored.rows:
             raise NoRows(f"{path} has no rows.")
         self._stored = stored
@@ -99,8 +126,13 @@ class ArrayFile(Matrix):
         self.names = None if stored.names is None else list(map(str, stored.names))
         self.dtype = stored.dtype
         self.density = stored.density
+        self.by_columns = stored.by_columns
         self.fetch_seconds = stored.fetch_seconds
-        self._apply(options)
+        self.description = stored.description
+        named = self._apply_beside(options, stored.set_aside, stored.stated_reasons)
+        self._name_column = named or stored.name_column
+        if self._name_column in self.set_aside:
+            self.set_aside[self._name_column] = reasons.ROW_NAMES
 
     @property
     def unedited(self) -> Stored | None:
@@ -115,33 +147,51 @@ class ArrayFile(Matrix):
         return placed
 
     @cached_property
-    def stored_row_names(self) -> list[str] | None:
-        return self._stored.row_names()
+    def identifiers(self) -> dict[str, list[str]]:
+        """Of all the rows. The values are not read for them."""
+        return self._stored.identifiers()
 
     @property
     def name_column(self) -> str | None:
-        return None if self.stored_row_names is None else NAME_COLUMN
+        return self._name_column if self._name_column in self.identifiers else None
 
     def other_columns(self) -> "dict[str, pa.DataType]":
-        if self.stored_row_names is None:
-            return {}
-        return {NAME_COLUMN: require("pyarrow", "io").string()}
+        return {name: require("pyarrow", "io").string() for name in self.identifiers}
 
-    def _stored_batches(self, block_bytes: int, identifiers: Collection[str]) -> Iterator[Batch]:
+    def _reading(self, block_bytes: int) -> Stored:
         stored = copy(self._stored)
         stored.block_bytes = block_bytes
+        return stored
+
+    def _stored_batches(self, block_bytes: int, identifiers: Collection[str]) -> Iterator[Batch]:
         start = 0
-        for block in stored.blocks():
+        for block in self._reading(block_bytes).blocks():
             stop = start + len(block)
-            cells = {}
-            if identifiers and self.stored_row_names is not None:
-                names = self.stored_row_names[start:stop]
-                cells[NAME_COLUMN] = require("pyarrow", "io").array(names, "string")
+            cells = {
+                name: require("pyarrow", "io").array(self.identifiers[name][start:stop], "string")
+                for name in identifiers
+            }
             yield Batch(block, self.path, np.arange(start, stop) + 1, cells)
             start = stop
 
+    def column_blocks(self, block_bytes: int) -> Iterator[Block]:
+        """One pass over an array that is stored `by_columns`, in the file's order."""
+        places = np.arange(self.columns)
+        if self._used is not None:
+            places = np.full(self._stored.columns, UNUSED)
+            places[self._used] = np.arange(self.columns)
+        for block in self._reading(int(block_bytes / self._growth)).stored_column_blocks():
+            block = replace(block, places=places[block.places])
+            used = np.flatnonzero(block.places != UNUSED)
+            if not len(used):
+                continue
+            if len(used) < block.shape[1]:
+                block = block.with_columns(used.tolist())
+            yield _with_gaps(block, self._codes) if self._codes else block
 
-def refuse_options(path: Path, options: Options, allowed: Sequence[str]) -> None:
+
+def refuse_options(path: Path, options: Options, has_other_columns: bool) -> None:
+    allowed = MATRIX_OPTIONS + IDENTIFIER_OPTIONS if has_other_columns else MATRIX_OPTIONS
     for name in options.given():
         if name not in allowed:
             flag = name.replace("_", "-")

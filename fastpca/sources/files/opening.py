@@ -3,6 +3,7 @@
 import glob
 import os
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal, TypeAlias, get_args
@@ -11,10 +12,12 @@ import numpy as np
 
 from ..._utils.extras import require
 from ..changes import Snapshot
+from ..tables import reasons
 from ..tables.errors import naming
 from ..tables.options import Options
 from ..tables.part import Part
 from ..tables.paths import HIDDEN, PARQUET_SUFFIXES, is_parquet_file, natural_order
+from . import plink
 from .dataset import Dataset, MissingRows
 from .errors import reading
 from .matrix import ArrayFile
@@ -23,10 +26,11 @@ from .npz import npz
 from .safetensors import safetensors
 from .shards import open_shards
 from .stored import Stored
+from .transposed_table import open_transposed
 from .trees import hdf5, zarr
 
 PathLike: TypeAlias = str | os.PathLike[str]
-Columns: TypeAlias = str | Iterable[str | int]
+Columns: TypeAlias = str | Iterable[str | int | bool]
 
 OPENERS: dict[str, Callable[[Path, str | None], Stored]] = {
     ".npy": npy,
@@ -37,8 +41,9 @@ OPENERS: dict[str, Callable[[Path, str | None], Stored]] = {
     ".nc": hdf5,
     ".zarr": zarr,
     ".safetensors": safetensors,
+    ".bed": plink.bed,
 }
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".data", ".xlsx")
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".data", ".raw", ".xlsx")
 SUFFIXES = (*OPENERS, *PARQUET_SUFFIXES, *TABLE_SUFFIXES)
 
 
@@ -47,11 +52,13 @@ def open_data(
     key: str | None = None,
     columns: Columns | None = None,
     *,
+    transpose: bool = False,
     match: Iterable[str] | None = None,
     include: Columns = (),
     exclude: Columns = (),
     label: str | None = None,
     row_names: str | None = None,
+    keep_columns: bool = False,
     na: str | float | Iterable[str | float] = (),
     missing: MissingRows = "keep",
     header: bool | None = None,
@@ -70,14 +77,19 @@ def open_data(
     Parameters
     ----------
     path : str, path, or a list of them
-        A .npy, .npz, Parquet, HDF5, .h5ad, NetCDF-4, Zarr, safetensors, text or .xlsx file, or a
-        Parquet folder. The files of a glob or a list hold successive rows, and their columns are
-        matched with those of the first.
+        A .npy, .npz, Parquet, HDF5, .h5ad, NetCDF-4, Zarr, safetensors, PLINK .bed or .raw, text
+        or .xlsx file, or a Parquet folder. The files of a glob or a list hold successive rows, and
+        their columns are matched with those of the first.
     key : str, optional
         The array, or the Parquet column of vectors, where a file holds several.
-    columns : list of str or int, optional
+    columns : list of str or int, or a mask, optional
         Analyse just these, in this order. Each is a name, a range such as "Jan:Dec", or a position
-        from 0. An array's columns are x0, x1 and so on, unless its file names them.
+        from 0. An array's columns are x0, x1 and so on, unless its file names them. A mask has a
+        bool for each column of the file, or for each that would be analysed without it.
+    transpose : bool
+        Whether the file has a sample in each column. `columns` and `match` then choose among its
+        rows, `label` names one of them, and `exclude` may name rows or columns. The other
+        parameters describe the file as it is.
     match : list of str, optional
         In place of `columns`: a model's `feature_names_in_`, which become the `names`. They are
         found in any order and letter case, or by position in an array that has no names.
@@ -87,6 +99,9 @@ def open_data(
         Columns to set aside.
     label, row_names : str, optional
         The column that puts rows into groups, and the one that names them.
+    keep_columns : bool
+        Whether the identifiers are all the columns that are neither analysed nor excluded, in the
+        file's own types. Otherwise they are numbers or text, and hold no lists or measurements.
     na : str, number, or a list of them
         More spellings of a missing cell, such as -999. They become NaN.
     missing : {"keep", "drop", "raise"}
@@ -139,6 +154,8 @@ def open_data(
         delimiter=delimiter,
         encoding=encoding,
         sheet=sheet,
+        transpose=transpose,
+        keep_columns=keep_columns,
     )
     paths = _files(path)
     parts = open_shards(paths, partial(_open, key), options)
@@ -179,16 +196,23 @@ def _is_marker(path: Path) -> bool:
 
 
 def _open(key: str | None, path: Path, options: Options) -> Part:
-    """Arrow takes long to import, so only the formats that need it do."""
     suffix = _suffix(path)
     if suffix in OPENERS:
         with reading(path):
             stored = OPENERS[suffix](path, key)
-        return ArrayFile(path, stored, options)
+        return ArrayFile(path, stored.transposed() if options.transpose else stored, options)
+    if options.transpose:
+        return open_transposed(path, partial(_open_table, key), options)
+    return _open_table(key, path, options)
+
+
+def _open_table(key: str | None, path: Path, options: Options) -> Part:
+    """Arrow takes long to import, so only the formats that need it do."""
+    suffix = _suffix(path)
     if suffix in TABLE_SUFFIXES and not path.is_dir():
         if key is not None:
             raise ValueError(f"{path} is read as a table, so it takes columns and not a key.")
-        return _open_table(path, options)
+        return _open_grid(path, options)
     if suffix in PARQUET_SUFFIXES or path.is_dir() or is_parquet_file(path):
         require("pyarrow.parquet", "io")
         from .parquet import open_parquet
@@ -197,7 +221,7 @@ def _open(key: str | None, path: Path, options: Options) -> Part:
     raise ValueError(f"{path} is not of a kind that fastpca reads: {', '.join(SUFFIXES)}.")
 
 
-def _open_table(path: Path, options: Options) -> Part:
+def _open_grid(path: Path, options: Options) -> Part:
     require("pyarrow", "cli")
     from ..tables.sheet import Sheet
     from ..tables.table import Table
@@ -206,4 +230,7 @@ def _open_table(path: Path, options: Options) -> Part:
     snapshot = Snapshot([path], str(path))
     with naming(path):
         grid = Sheet(path, options) if path.suffix.lower() == ".xlsx" else Text(path, options)
+    if _suffix(path) == ".raw":
+        grid.options = replace(options, row_names=options.row_names or plink.SAMPLE_ID)
+        grid.stated_reasons = dict.fromkeys(range(len(plink.PEDIGREE)), reasons.PEDIGREE)
     return Table(path, grid, snapshot)

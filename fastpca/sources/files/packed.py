@@ -33,8 +33,8 @@ class Packed:
         is_scaled = self.scale != 1 or self.offset != 0
         return not (is_scaled or self.fill_values or self.stored_dtype != self.array.dtype)
 
-    def __getitem__(self, rows: slice) -> np.ndarray:
-        stored = self.array[rows]
+    def __getitem__(self, cells: slice | tuple[slice, slice]) -> np.ndarray:
+        stored = self.array[cells]
         values = stored.view(self.stored_dtype).astype(self.dtype)
         for fill_value in self.fill_values:
             values[stored == fill_value] = np.nan

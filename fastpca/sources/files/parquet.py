@@ -7,7 +7,7 @@ import pyarrow as pa
 from ...blocks.vector_types import value_dtype
 from ..changes import Snapshot
 from ..errors import Unreadable
-from ..tables.options import Options, among, listing
+from ..tables.options import Options, Wanted, among, is_mask, listing, refers_to
 from ..tables.parquet import Parquet, cell_type
 from ..tables.parquet_files import ParquetFiles
 from ..tables.part import Part
@@ -36,10 +36,11 @@ def _likely_key(parquet: ParquetFiles, vectors: dict[str, int], options: Options
     """The one column of vectors, or None for a table. Raises where it is in doubt."""
     if not vectors:
         return None
+    names = [field.name for field in parquet.fields]
     if options.columns is not None:
         _require_no_vectors(parquet.path, among(options.columns, list(vectors)))
-        return None
-    names = [field.name for field in parquet.fields]
+        if not _are_within_vectors(options.columns, parquet, vectors):
+            return None
     if options.match is not None and among(options.match, names):
         return None
     excluded = _excluded_names(options)
@@ -51,6 +52,27 @@ def _likely_key(parquet: ParquetFiles, vectors: dict[str, int], options: Options
     ((key, position),) = candidates.items()
     _require_longer_than_table(parquet, position, excluded)
     return key
+
+
+def _are_within_vectors(columns: Wanted, parquet: ParquetFiles, vectors: dict[str, int]) -> bool:
+    """Whether the chosen columns are places in the vectors, and not columns of the file."""
+    widths = [measure_vectors(parquet, position)[0] for position in vectors.values()]
+    numeric = _numeric_columns(parquet)
+    if is_mask(columns):
+        return len(columns) in widths or not numeric
+    if refers_to(columns, [field.name for field in parquet.fields]):
+        return False
+    if any(isinstance(item, str) for item in columns):
+        return bool(refers_to(columns, [f"x{place}" for place in range(max(widths))]))
+    return not set(columns) <= set(numeric)
+
+
+def _numeric_columns(parquet: ParquetFiles) -> dict[int, str]:
+    return {
+        at: field.name
+        for at, field in enumerate(parquet.fields)
+        if cell_type(field) != pa.string() and at not in parquet.stated_reasons
+    }
 
 
 def _require_no_vectors(path: Path, chosen: list[str]) -> None:
@@ -66,12 +88,7 @@ def _excluded_names(options: Options) -> list[str]:
 
 def _require_longer_than_table(parquet: ParquetFiles, position: int, excluded: list[str]) -> None:
     """Short vectors, such as a latitude and longitude, may be a detail of a table of numbers."""
-    numeric = [
-        field.name
-        for at, field in enumerate(parquet.fields)
-        if cell_type(field) != pa.string() and at not in parquet.stated_reasons
-        if not among([field.name], excluded)
-    ]
+    numeric = [name for name in _numeric_columns(parquet).values() if not among([name], excluded)]
     if not numeric:
         return
     width, _ = measure_vectors(parquet, position)

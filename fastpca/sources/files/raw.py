@@ -28,6 +28,15 @@ class RawArray:
         self.fortran = fortran and len(shape) == 2
         self.spare: list[np.ndarray] = []  # the memory of a slice that is no longer in use
 
+    @property
+    def by_columns(self) -> bool:
+        return self.fortran
+
+    @property
+    def T(self) -> "RawArray":
+        """Of a matrix."""
+        return RawArray(self.file, self.offset, self.shape[::-1], self.dtype, not self.fortran)
+
     def __getitem__(self, rows: slice) -> np.ndarray:
         start, stop, _ = rows.indices(self.shape[0])
         width = math.prod(self.shape[1:])

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from copy import copy
 from dataclasses import replace
 from pathlib import Path
@@ -16,9 +16,11 @@ from ...blocks import Block, as_block, check_form, readable_dtype
 from ..base import Source
 from ..changes import Snapshot, changed
 from ..errors import Unreadable
-from ..stream import BLOCKS_HELD, Stream, read_ahead
+from ..stream import BLOCKS_HELD, Stream, as_columns, read_ahead
 from .errors import reading
+from .transposing import transpose
 
+NAME_COLUMN = "name"  # the heading for the names that an array's file gives its rows
 DISK = 1e9  # bytes a second. The planner cannot know what is cached, or compressed.
 
 
@@ -38,12 +40,17 @@ class Stored(Stream):
         self.label = str(path or "X")
         self.paths = [path] if path else []
         self.snapshot = Snapshot(self.paths if watched is None else watched, self.label)
-        self.row_names: Callable[[], list[str] | None] = lambda: None
+        self.identifiers: Callable[[], dict[str, list[str]]] = dict  # of the rows, by heading
+        self.name_column = NAME_COLUMN  # the one of them that names the rows
+        self.set_aside: dict[str, str] = {}  # those that are columns of the file, with the reason
+        self.description = ""
+        self.stated_reasons: dict[int, str] = {}  # for columns that are analysed only on request
         with opened() as array:
             _require_matrix(array, self.label)
             self.form = _form(array)
             self.chunk_rows = (getattr(array, "chunks", None) or (1,))[0]
             self.is_sliced = not hasattr(array, "batches")
+            self.by_columns = getattr(array, "by_columns", False)
             if hasattr(array, "nnz"):
                 self.density = array.nnz / max(1, math.prod(array.shape))
         (self.rows, self.columns), stored_dtype = self.form
@@ -58,6 +65,32 @@ class Stored(Stream):
         if step > self.chunk_rows:
             step -= step % self.chunk_rows  # or a chunk is decoded twice
         return read_ahead(self._read(step))
+
+    def stored_column_blocks(self) -> Iterator[Block]:
+        transposed = self._unnamed_transpose()
+        transposed.block_bytes = self.block_bytes
+        return as_columns(transposed.blocks())
+
+    def transposed(self) -> "Stored":
+        """The names of its rows and of its columns change places."""
+        transposed = self._unnamed_transpose()
+        transposed.names = self.identifiers().get(self.name_column)
+        transposed.description = "transposed"
+        if names := self.names:
+            transposed.identifiers = lambda: {NAME_COLUMN: list(map(str, names))}
+        return transposed
+
+    def _unnamed_transpose(self) -> "Stored":
+        @contextmanager
+        def opened() -> Iterator[Any]:
+            with self.opened() as array:
+                yield transpose(array)
+
+        with self.snapshot.unchanged(), reading(self.label):
+            transposed = type(self)(opened, next(iter(self.paths), None), watched=())
+        transposed.snapshot = self.snapshot
+        transposed.fetch_seconds = self.fetch_seconds
+        return transposed
 
     def whole(self) -> Block:
         """In one slice, which need not be joined."""
@@ -76,8 +109,12 @@ class Stored(Stream):
             start = 0
             while (values := self._next(batches, start)) is not None:
                 if values.shape[0]:
-                    yield replace(as_block(values, self.label, start), names=self.names)
+                    yield self._block(values, start)
                 start += values.shape[0]
+
+    def _block(self, values: Any, start: int) -> Block:
+        block = values if isinstance(values, Block) else as_block(values, self.label, start)
+        return replace(block, start=start, names=self.names)
 
     def _next(self, batches: Iterator[Any], start: int) -> Any:
         with reading(self.label, start):

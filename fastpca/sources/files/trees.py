@@ -53,14 +53,15 @@ def _tree(
         with open_root() as root:
             yield _matrix(root[name] if name else root)
 
-    def row_names() -> list[str] | None:
+    def identifiers() -> dict[str, list[str]]:
         with source.snapshot.unchanged(), reading(path), open_root() as root:
-            return _if_as_many(anndata.row_names(root, name), source.rows)
+            row_names = _if_as_many(anndata.row_names(root, name), source.rows)
+        return {} if row_names is None else {source.name_column: row_names}
 
     source = Stored(opened, path, watched=[path / name if path.is_dir() else path])
     source.names = _if_as_many(names, source.columns)
     if is_anndata:
-        source.row_names = row_names
+        source.identifiers = identifiers
     return source
 
 

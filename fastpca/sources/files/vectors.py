@@ -14,10 +14,10 @@ from ..tables import reasons
 from ..tables.batch import Batch
 from ..tables.errors import naming
 from ..tables.layout import column_names
-from ..tables.options import Options, among, find
+from ..tables.options import Options, among
 from ..tables.parquet import cell_type, converter
 from ..tables.parquet_files import ParquetFiles
-from .matrix import MATRIX_OPTIONS, Matrix, refuse_options
+from .matrix import Matrix, refuse_options
 
 SAMPLE_ROWS = 32  # that show how long the vectors are, how sparse, and which column names the rows
 BUFFER_BYTES = 1 << 20
@@ -32,7 +32,8 @@ class Vectors(Matrix):
     """The column at `position` holds lists of equal length, tensors or Spark ML vectors."""
 
     def __init__(self, parquet: ParquetFiles, position: int, options: Options) -> None:
-        refuse_options(parquet.path, options, allowed=(*MATRIX_OPTIONS, "label", "row_names"))
+        refuse_options(parquet.path, options, has_other_columns=True)
+        self._keeps_columns = options.keep_columns
         self._parquet = parquet
         self._position = position
         self._snapshot = Snapshot(parquet.files, str(parquet.path))
@@ -54,34 +55,20 @@ class Vectors(Matrix):
             self._row_bytes = int(max(1, self._width * self.density) * SPARSE_CELL_BYTES)
         self.fetch_seconds = self.rows * self._row_bytes / BYTES_PER_SECOND
 
-        excluded = among(options.exclude, list(self._others))
-        self._apply(replace(options, exclude=[x for x in options.exclude if x not in excluded]))
-        with naming(self.path):
-            self._set_others_aside(options, excluded)
-
-    def _set_others_aside(self, options: Options, excluded: list[str]) -> None:
-        others = list(self._others)
-        stated = self._parquet.stated_reasons
+        stated = parquet.stated_reasons
         aside = {name: stated.get(at, reasons.BESIDE_VECTORS) for name, at in self._others.items()}
-        for at in find(excluded, others):
-            aside[others[at]] = reasons.EXCLUDED
-        if options.label is not None:
-            self.label_column = others[find([options.label], others)[0]]
-            aside[self.label_column] = reasons.LABEL
-        if options.row_names is None:
-            self._name_column = self._likely_row_names(aside)
-        else:
-            self._name_column = others[find([options.row_names], others)[0]]
+        named = self._apply_beside(_as_stored(options, list(aside)), aside)
+        with naming(self.path):
+            self._name_column = named or self._likely_row_names(self.set_aside)
         if self._name_column is not None:
-            aside[self._name_column] = reasons.ROW_NAMES
-        self.set_aside = aside | self.set_aside
+            self.set_aside[self._name_column] = reasons.ROW_NAMES
 
     def _likely_row_names(self, aside: dict[str, str]) -> str | None:
         """A pandas index, or else the first column of text or integers whose first cells differ."""
         levels = [name for name, why in aside.items() if why == reasons.PANDAS_INDEX]
         if levels:
             return levels[-1]
-        for name, kind in self.other_columns().items():
+        for name, kind in self._flat_columns().items():
             if aside[name] == reasons.BESIDE_VECTORS and not pa.types.is_floating(kind):
                 at = self._others[name]
                 _, (cells,) = next(self._parquet.batches([at], SAMPLE_ROWS))
@@ -94,6 +81,11 @@ class Vectors(Matrix):
         return self._name_column
 
     def other_columns(self) -> dict[str, pa.DataType]:
+        if self._keeps_columns:
+            return {name: self._parquet.fields[at].type for name, at in self._others.items()}
+        return self._flat_columns()
+
+    def _flat_columns(self) -> dict[str, pa.DataType]:
         return {
             name: cell_type(self._parquet.fields[at])
             for name, at in self._others.items()
@@ -118,7 +110,7 @@ class Vectors(Matrix):
                 values = vector_types.as_matrix(vectors, self._width, self._is_sparse)
                 cells = {}
                 for name, convert, column in zip(identifiers, converters, others, strict=True):
-                    cells[name] = convert(column)
+                    cells[name] = column if self._keeps_columns else convert(column)
                 yield Batch(as_block(values, str(self.path), start), self.path, numbers, cells)
 
     def _require_width(self, vectors: pa.Array, start: int) -> None:
@@ -131,6 +123,15 @@ class Vectors(Matrix):
                 f"0, but {self._width} in the first vector of {name!r}. If these lists are not the "
                 f"data, set them aside with --exclude {name!r}."
             )
+
+
+def _as_stored(options: Options, others: list[str]) -> Options:
+    """Under `transpose`, only what names a column beside the vectors is for the file itself."""
+    if not options.transpose:
+        return options
+    if options.label is not None:
+        raise ValueError("--label names a row of a transposed table, which vectors do not have.")
+    return replace(options, exclude=among(options.exclude, others))
 
 
 def measure_vectors(parquet: ParquetFiles, position: int) -> tuple[int, float | None]:

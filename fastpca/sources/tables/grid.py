@@ -1,7 +1,7 @@
 """What the table reader needs of a file format: numbered rows of cells."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -29,6 +29,7 @@ class Cells(NamedTuple):
 
     numbers: np.ndarray  # of the rows
     columns: list[pa.Array]  # of strings, or of numbers where the format has types
+    stored: Sequence[pa.Array] = ()  # the same in the file's own types, if those are to be kept
 
 
 class Grid(ABC):
@@ -52,7 +53,7 @@ class Grid(ABC):
         return None
 
     def cell_type(self, position: int) -> pa.DataType:
-        """Of a column in `batches`."""
+        """Of a column as an identifier."""
         return pa.string()
 
     def stored_dtype(self, position: int) -> np.dtype:

@@ -1,10 +1,11 @@
 """All that is guessed about a table, from its first rows and the options."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from .errors import NoRows
-from .grid import Grid, Row
+from .grid import Grid, Row, excerpt
 from .layout import Layout, column_names, find_layout
 from .marks import choose_notation
 from .numbers import Notation
@@ -22,14 +23,21 @@ class Structure(NamedTuple):
     roles: Roles
     notation: Notation
     description: str
+    column_labels: dict[str, list[str]]  # see `Part`
 
 
 def guess_structure(grid: Grid) -> Structure:
+    label_row = _label_row(grid)
+    if label_row is not None:
+        skipped = (*grid.options.skip_rows, label_row.number)
+        grid.options = replace(grid.options, label=None, skip_rows=skipped)
     options = grid.options
     layout = _layout(grid)
     names = column_names(layout.headings or [""] * layout.width)
     sample = Sample([row.cells for row in layout.data], layout.width, options.na)
     roles = assign(sample, names, layout.headings, options, grid.stated_reasons)
+    if options.transpose:
+        _require_sample_names(layout, roles, options)
     if options.decimal:
         notation = Notation(decimal=options.decimal, grouped=True, na=options.na)
     elif grid.names is not None:  # a format with types, whose numbers Arrow has written
@@ -43,7 +51,36 @@ def guess_structure(grid: Grid) -> Structure:
         roles=roles,
         notation=notation,
         description=_describe(grid, layout, notation),
+        column_labels=_column_labels(label_row, roles, layout.width),
     )
+
+
+def _label_row(grid: Grid) -> Row | None:
+    """Under `transpose`, `label` names a row near the top, by its first cell."""
+    label = grid.options.label
+    if label is None or not grid.options.transpose:
+        return None
+    for row in grid.head():
+        if among([label], row.cells[:1]):
+            return row
+    raise ValueError(f"None of the first rows starts with {label!r}, to give each sample a label.")
+
+
+def _column_labels(row: Row | None, roles: Roles, width: int) -> dict[str, list[str]]:
+    if row is None:
+        return {}
+    cells = row.cells + [""] * width
+    return {cells[0]: [cells[position] for position in roles.used]}
+
+
+def _require_sample_names(layout: Layout, roles: Roles, options: Options) -> None:
+    """Samples are often named by numbers, which look like a row of counts."""
+    if layout.headings is None and roles.row_names is not None and options.header is None:
+        row = layout.data[0]
+        raise ValueError(
+            f"Row {row.number} ({excerpt(row.cells)}) may name the samples, or be data. Say which "
+            "with --header or --no-header."
+        )
 
 
 def _layout(grid: Grid) -> Layout:

@@ -2,14 +2,16 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from itertools import compress
 from typing import TypeAlias
 
 MOST_LISTED = 40  # names in a message
 
-Wanted: TypeAlias = Sequence[str | int]  # columns, by name, range or position
+Wanted: TypeAlias = Sequence[str | int]  # columns, by name, range or position, or as a mask
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +32,8 @@ class Options:
     delimiter: str | None = None
     encoding: str | None = None
     sheet: str | None = None
+    transpose: bool = False
+    keep_columns: bool = False
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
@@ -44,6 +48,23 @@ class Options:
         if self.columns is not None:
             return find(self.columns, names)
         return None
+
+    def unmasked(self, stored: Sequence[int], usual: Callable[[], Sequence[int]]) -> "Options":
+        """With positions for a mask in `columns`, of those stored or of those usually analysed."""
+        mask = self.columns
+        if mask is None or not is_mask(mask):
+            return self
+        positions = stored if len(mask) == len(stored) else usual()
+        if len(mask) != len(positions):
+            some = "" if len(positions) == len(stored) else f", and {len(positions):,} to analyse"
+            raise ValueError(
+                f"The mask has {len(mask):,} values, but there are {len(stored):,} columns{some}."
+            )
+        return replace(self, columns=list(compress(positions, mask)))
+
+    def excluded(self, names: Sequence[str]) -> list[int]:
+        """Under `transpose`, items that are not among a table's headings are left for its rows."""
+        return find(refers_to(self.exclude, names) if self.transpose else self.exclude, names)
 
     def given(self) -> list[str]:
         """The names of the options that do not have their default."""
@@ -68,9 +89,30 @@ def find(wanted: Wanted, names: Sequence[str]) -> list[int]:
     """The positions of the wanted columns, in the order given and each only once."""
     if not wanted:
         return []
+    if is_mask(wanted):
+        if len(wanted) != len(names):
+            raise ValueError(f"The mask has {len(wanted):,} values, for {len(names):,} columns.")
+        return list(compress(range(len(names)), wanted))
     lookup = _ColumnLookup(names)
     positions = [position for item in wanted for position in lookup.positions(item)]
     return list(dict.fromkeys(positions))
+
+
+def is_mask(wanted: Wanted) -> bool:
+    return bool(wanted) and all(isinstance(item, bool) for item in wanted)
+
+
+def refers_to(wanted: Wanted, names: Sequence[str]) -> list[str]:
+    """The wanted items that are a name, a range or a list of these columns."""
+    if not wanted:
+        return []
+    lookup = _ColumnLookup(names)
+    found = []
+    for item in wanted:
+        with suppress(ValueError):
+            if isinstance(item, str) and lookup.positions(item):
+                found.append(item)
+    return found
 
 
 def match_names(wanted: Sequence[str], names: Sequence[str]) -> list[int]:
@@ -104,18 +146,24 @@ class _ColumnLookup:
 
     def __init__(self, names: Sequence[str]) -> None:
         self.names = names
-        self.exact: dict[str, int] = {}
-        self.caseless: dict[str, list[int]] = {}
-        for position, name in enumerate(map(tidy, names)):
-            self.exact[name] = position
-            self.caseless.setdefault(name.casefold(), []).append(position)
+
+    @cached_property
+    def exact(self) -> dict[str, int]:
+        return {tidy(name): position for position, name in enumerate(self.names)}
+
+    @cached_property
+    def caseless(self) -> dict[str, list[int]]:
+        caseless: dict[str, list[int]] = {}
+        for position, name in enumerate(self.names):
+            caseless.setdefault(tidy(name).casefold(), []).append(position)
+        return caseless
 
     def positions(self, item: str | int) -> list[int]:
         """An item is a position, a name, a range of names, or several with commas between."""
         if isinstance(item, str):
             return self._named(item)
         if isinstance(item, bool):
-            raise ValueError("Give columns by name or by position, not as True and False.")
+            raise ValueError("A mask of columns holds only True and False.")
         count = len(self.names)
         if not 0 <= item < count:
             raise ValueError(f"There is no column {item} among {count}, counting from 0.")

@@ -37,7 +37,8 @@ class Parquet(Grid):
         return self._parquet.rows - len(skipped)
 
     def cell_type(self, position: int) -> pa.DataType:
-        return self._types[position]
+        field = self._parquet.fields[position]
+        return field.type if self.options.keep_columns else self._types[position]
 
     def stored_dtype(self, position: int) -> np.dtype:
         kind = self._parquet.fields[position].type
@@ -59,19 +60,25 @@ class Parquet(Grid):
         return self._batches(int(cells / row_cells))
 
     def _batches(self, rows: int) -> Iterator[Cells]:
-        """Lists and records are not read. Their cells show their type."""
+        """Lists and records are read only to be kept. Their cells show their type."""
         fields = self._parquet.fields
         flat = [at for at in range(len(fields)) if self.stated_reasons.get(at) != reasons.NESTED]
         converters = {
             at: converter(fields[at]) for at in flat if fields[at].type != self._types[at]
         }
-        for numbers, stored in self._parquet.batches(flat, rows):
-            columns = dict(zip(flat, stored, strict=True))
+        keeps = self.options.keep_columns
+        read = range(len(fields)) if keeps else flat
+        for numbers, stored in self._parquet.batches(read, rows):
+            columns = dict(zip(read, stored, strict=True))
             for position, convert in converters.items():
                 columns[position] = convert(columns[position])
             for position in set(range(len(fields))).difference(flat):
                 columns[position] = pa.repeat(f"<{fields[position].type}>", len(numbers))
-            yield Cells(numbers=numbers, columns=[columns[at] for at in range(len(fields))])
+            yield Cells(
+                numbers=numbers,
+                columns=[columns[at] for at in range(len(fields))],
+                stored=stored if keeps else (),
+            )
 
 
 def cell_type(field: pa.Field) -> pa.DataType:

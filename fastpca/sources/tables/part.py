@@ -1,7 +1,7 @@
 """What a dataset needs of each of its files, whatever the format."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -23,10 +23,12 @@ class Part(ABC):
     names: list[str] | None
     dtype: np.dtype
     density: float | None = None
+    by_columns = False
     fetch_seconds: float
     description = ""
     set_aside: dict[str, str]
     label_column: str | None = None
+    column_labels: Mapping[str, list[str]] = {}  # the row that `label` names, under `transpose`
 
     @property
     @abstractmethod

@@ -1,7 +1,7 @@
 """Which columns are measurements, and which name or group the rows."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice
 
 from . import reasons
@@ -49,9 +49,14 @@ def assign(
     Raises where a column may or may not be a measurement.
     """
     columns = split_columns(sample, names, headings)
+    stored = [at for at in range(len(names)) if stated_reasons.get(at) != reasons.DEFAULT_INDEX]
+    unchosen = replace(options, columns=None)
+    options = options.unmasked(
+        stored, usual=lambda: assign(sample, names, headings, unchosen, stated_reasons).used
+    )
     chosen = options.chosen(names)
     included = find(options.include, names)
-    excluded = find(options.exclude, names)
+    excluded = options.excluded(names)
     roles = Roles(
         label=_position(options.label, names), row_names=_position(options.row_names, names)
     )
@@ -158,7 +163,7 @@ def _choose_row_names_and_label(roles: Roles, columns: list[Column]) -> None:
     for position, reason in roles.aside.items():
         if reason in reasons.NOT_CARRIED or reason.startswith(reasons.DOUBT):
             continue
-        if position in (roles.row_names, roles.label):
+        if position in (roles.row_names, roles.label) or reason == reasons.PEDIGREE:
             continue
         cells = columns[position].text
         distinct = len(set(cells))
@@ -171,7 +176,7 @@ def _choose_row_names_and_label(roles: Roles, columns: list[Column]) -> None:
                 roles.aside[position] = f"{reason}, used as row names"
         elif roles.label is None and not is_varied and distinct <= MOST_GROUPS:
             roles.label = position
-            roles.aside[position] = f"{reason}, used as the label"
+            roles.aside[position] = reason + reasons.AS_LABEL
 
 
 def _not_plain_numbers(column: Column) -> ValueError:

@@ -46,6 +46,7 @@ class Table(Part):
         self.set_aside = {structure.names[position]: why for position, why in roles.aside.items()}
         self.label_column = self._name(roles.label)
         self.description = structure.description
+        self.column_labels = structure.column_labels
         stored = [grid.stored_dtype(position) for position in roles.used]
         self.dtype = np.result_type(np.float32, *set(stored))
         self._storage = None if set(stored) == {self.dtype} else stored
@@ -121,7 +122,7 @@ class Table(Part):
                     block=self._block(values, start).with_remainders(remainders),
                     path=self.path,
                     numbers=cells.numbers,
-                    identifiers={names[at]: _trimmed(cells.columns[at]) for at in wanted},
+                    identifiers={names[at]: _identifier(cells, at) for at in wanted},
                 )
                 start += len(values)
             totals.require_none()
@@ -146,7 +147,7 @@ class Table(Part):
 
     def _check_other_columns(self, cells: Cells) -> None:
         structure = self._structure
-        numbers, columns = cells
+        numbers, columns, _ = cells
         if delimiter := self._grid.delimiter:
             for at in structure.roles.aside:
                 checks.require_closed_quotes(columns[at], numbers, delimiter, structure.filled)
@@ -172,8 +173,15 @@ def _select(cells: Cells, keep: np.ndarray) -> Cells:
     if keep.all():
         return cells
     mask = pa.array(keep)
-    columns = [column.filter(mask) for column in cells.columns]
-    return Cells(numbers=cells.numbers[keep], columns=columns)
+    return Cells(
+        numbers=cells.numbers[keep],
+        columns=[column.filter(mask) for column in cells.columns],
+        stored=[column.filter(mask) for column in cells.stored],
+    )
+
+
+def _identifier(cells: Cells, position: int) -> pa.Array:
+    return cells.stored[position] if cells.stored else _trimmed(cells.columns[position])
 
 
 def _trimmed(column: pa.Array) -> pa.Array:

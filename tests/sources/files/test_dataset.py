@@ -3,19 +3,15 @@
 import tracemalloc
 from pathlib import Path
 
-import h5py
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-import zarr
 from numpy.testing import assert_allclose, assert_array_equal
-from safetensors.numpy import save_file
-from scipy import sparse
 
 from fastpca import PCA, Batch, open_data
 
-from .reading import identifiers, values
+from .reading import ARRAYS, identifiers, values
 
 X = np.random.default_rng(0).normal(size=(30, 4)).round(3)
 NAMES = list("abcd")
@@ -25,22 +21,6 @@ FRAME = pd.DataFrame(X, columns=NAMES)
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-
-
-def write_hdf5(path, x):
-    with h5py.File(path, "w") as file:
-        file["x"] = x
-
-
-ARRAYS = {
-    "x.npy": np.save,
-    "dense.npz": np.savez,
-    "csr.npz": lambda path, x: sparse.save_npz(path, sparse.csr_array(x)),
-    "x.h5": write_hdf5,
-    "x.zarr": lambda path, x: zarr.create_array(path, data=x),
-    "x.safetensors": lambda path, x: save_file({"x": x}, path),
-    "x.parquet": lambda path, x: pd.DataFrame({"vector": list(x)}).to_parquet(path),
-}
 
 
 @pytest.mark.parametrize("dtype, code", [("i1", -1), ("u1", 0), ("f4", -999.9)])
@@ -64,8 +44,7 @@ def test_a_code_for_missing_cells_in_an_array(path, dtype, code):
 @pytest.mark.parametrize("path", ARRAYS)
 def test_columns_of_an_array(path):
     ARRAYS[path](path, X)
-    key = "vector" if path == "x.parquet" else None
-    data = open_data(path, key, columns=[3, "x0:x1"], exclude="x1")
+    data = open_data(path, columns=[3, "x0:x1"], exclude="x1")
     assert_array_equal(values(data), X[:, [3, 0]])
     assert (data.names, list(data.set_aside)) == (["x3", "x0"], ["x1", "x2"])
     assert_array_equal(values(open_data(path, match=data.names)), X[:, [3, 0]])
@@ -76,8 +55,10 @@ def test_columns_of_an_array(path):
         open_data(path, match=NAMES[:3])
     with pytest.raises(ValueError, match="--skip-rows is only for tables"):
         open_data(path, skip_rows=[1])
-    with pytest.raises(ValueError, match="True and False"):
-        open_data(path, key, columns=np.array([True, False, True, True]))
+    assert_array_equal(values(open_data(path, columns=np.arange(4) != 1)), X[:, [0, 2, 3]])
+    assert_array_equal(values(open_data(path, columns=[2, 0])), X[:, [2, 0]])
+    with pytest.raises(ValueError, match="The mask has 3 values"):
+        open_data(path, columns=[True, False, True])
 
 
 @pytest.mark.parametrize("position", [0, 1, 2])
@@ -184,6 +165,17 @@ TABLES = {
     "x.parquet": lambda path, frame: frame.to_parquet(path),
     "vectors.parquet": lambda path, frame: ARRAYS["x.parquet"](path, frame.to_numpy()),
 }
+
+
+@pytest.mark.parametrize("path", ["x.csv", "x.xlsx", "x.parquet"])
+def test_a_mask_of_a_table_s_columns(path):
+    TABLES[path](path, FRAME.assign(site="north"))
+    for mask in [True, False, True, False], [True, False, True, False, False]:
+        assert_array_equal(values(open_data(path, columns=mask)), X[:, [0, 2]])
+    with pytest.raises(ValueError, match="2 values, but there are 5 columns, and 4 to analyse"):
+        open_data(path, columns=[True, True])
+    with pytest.raises(ValueError, match="only True and False"):
+        open_data(path, columns=[True, "a"])
 
 
 @pytest.mark.parametrize("held", [True, False])
