@@ -81,11 +81,8 @@ def results(
 
 def scores(pca: BasePCA, data: Dataset, arguments: Namespace) -> Iterable[Results]:
     """A file that is stored by columns is read once. Wide data has fewer scores than axes."""
-    rows, columns = data.shape
-    width = pca.n_components_
-    is_wide = rows is not None and rows < columns
-    if not (data.by_columns and is_wide):
-        return results(data, arguments, pca.transform, width)
+    if not data.is_wide_by_columns:
+        return results(data, arguments, pca.transform, width=pca.n_components_)
     showing_progress = copy(pca)
     showing_progress.progress = arguments.progress
     values = showing_progress.transform(data)

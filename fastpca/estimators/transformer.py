@@ -7,17 +7,20 @@ from typing import Any
 import numpy as np
 
 from .._utils.matrices import Matrix
+from .._utils.progress import showing
 from ..backends import HOST, Backend
 from ..blocks import Array, Block, stack
 from ..blocks.gradients import requires_gradient, with_gradient
 from ..blocks.tables import without_others
 from ..model import Model, Rows, likelihood
+from ..model.by_columns import project_columns
 from ..model.filling import Filler, filled_cells
 from ..model.least_squares import LeastSquares
 from ..model.projection import affine, reconstruction_matrix
 from ..moments.scaling import scalable
-from ..planning import Settings, map_blocks
-from ..sources import Edited, Source, as_source
+from ..planning import Settings, dispatch, map_blocks
+from ..sources import Edited, Source, as_source, check_out
+from ..sources.output import write
 from .feature_names import check_columns, fitted_labels, match_columns
 from .state import State
 
@@ -50,7 +53,10 @@ class Transformer(State):
         whiten = self.whiten
         model = self._model(needs_variances=whiten or self.missing == "em")
         k = len(model.components)
-        scores = self._map_data(lambda rows: rows.scores(model, whiten), X, model, k, out)
+        source = as_source(X)
+        if source.is_wide_by_columns and self.missing != "em":
+            return self._transform_by_columns(source, model, out)
+        scores = self._map_data(lambda rows: rows.scores(model, whiten), source, model, k, out)
         if out is None and requires_gradient(X):
             return self._with_gradient(scores, X, affine(model, whiten)[0])
         return scores
@@ -295,6 +301,19 @@ class Transformer(State):
         filler = Filler.of(model, self._settings().missing)
         return self._map(partial(_on_filled, function, filler), source, width, out)
 
+    def _transform_by_columns(self, source: Source, model: Model, out: Any) -> Matrix:
+        """Wide data has fewer scores than axes, so they are summed in memory."""
+        check_columns(self, model.components.shape[1], source.columns, source.names)
+        if out is not None:
+            check_out(out, source, len(model.components))
+        job = partial(project_columns, model, whiten=self.whiten, fills=self.missing == "mean")
+        with showing(self.progress):
+            scores, _ = dispatch(job, self._checked(source), self._mapping_settings())
+        if out is None:
+            return scores
+        write(out, [scores])
+        return out
+
     def _checked(self, source: Source) -> Source:
         """A code for a missing call would otherwise pass for a count of alleles."""
         is_hwe = isinstance(self.scale, str) and self.scale == "hwe"
@@ -322,13 +341,15 @@ class Transformer(State):
         if source.rows == 1 and source.device is None and self.backend == "auto" and out is None:
             # Choosing a backend would take as long as the row does.
             return source.map(lambda block: function(block, HOST), width)
-        settings = Settings(
+        return map_blocks(function, source, width, self._mapping_settings(), out)
+
+    def _mapping_settings(self) -> Settings:
+        return Settings(
             backend=self.backend,
             n_threads=self.n_threads,
             memory_limit=self.memory_limit,
             progress=self.progress,
         )
-        return map_blocks(function, source, width, settings, out)
 
 
 def _on_filled(

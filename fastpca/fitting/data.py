@@ -8,11 +8,12 @@ from ..accuracy.verdicts import stored_as_scatter
 from ..backends import HOST, Backend
 from ..blocks import DenseBlock, result_dtype
 from ..moments import Columns, Moments, Summary, Survey
-from ..operators import Data, GivenCovariance, Transposed
+from ..operators import ByColumns, Data, GivenCovariance, Transposed
 from ..planning import Plan, Settings
 from ..planning.fixed_point import plan_with_forecast
 from ..solvers import COVARIANCE_EIGH, FULL
 from ..sources import InMemory, Source
+from .by_columns import survey_columns
 from .problem import Prepared, Problem, Sample
 
 
@@ -25,10 +26,18 @@ class DataProblem(Problem):
         return plan_with_forecast(source, backend, self.settings)
 
     def prepare(self, source: Source, backend: Backend, plan: Plan) -> Prepared:
+        if plan.transposed and source.by_columns:
+            return self._prepare_by_columns(source, backend, plan)
         moments = _survey(source, backend, plan, self.settings.center)
         columns, sample = _describe(moments, source.dtype, self.settings.center, self.settings)
         data = Data(source, backend, columns, moments, plan.ladder[0])
-        return Prepared(Transposed(data) if plan.transposed else data, columns, sample)
+        return Prepared(_on_planned_side(data, plan), columns, sample)
+
+    def _prepare_by_columns(self, source: Source, backend: Backend, plan: Plan) -> Prepared:
+        moments, roots, sums = survey_columns(source, backend, plan, self.settings)
+        columns, sample = _describe(moments, source.dtype, self.settings.center, self.settings)
+        data = Data(source, backend, columns, moments, plan.ladder[0])
+        return Prepared(ByColumns(data, roots, sums), columns, sample)
 
 
 class FactorProblem(DataProblem):
@@ -47,7 +56,7 @@ class FactorProblem(DataProblem):
         moments = _survey(source, backend, plan, center=False)
         already_centred = self.columns._replace(center=False, mean=np.zeros(source.columns))
         data = Data(source, backend, already_centred, moments, plan.ladder[0])
-        return Prepared(Transposed(data) if plan.transposed else data, self.columns, self.sample)
+        return Prepared(_on_planned_side(data, plan), self.columns, self.sample)
 
 
 class ScatterProblem(Problem):
@@ -83,6 +92,10 @@ def summary_problem(summary: Summary, settings: Settings) -> Problem:
     if moments.scatter is not None and is_tall and settings.svd_solver == "auto":
         return ScatterProblem(summary, settings)
     return FactorProblem(summary, settings)
+
+
+def _on_planned_side(data: Data, plan: Plan) -> Data | Transposed:
+    return Transposed(data, data.source.whole().roots) if plan.transposed else data
 
 
 def _survey(source: Source, backend: Backend, plan: Plan, center: bool) -> Moments:

@@ -7,10 +7,12 @@ from ..model import Model
 from ..moments import Summary
 from ..moments.scaling import scalable
 from ..planning import Settings
+from ..planning.planner import reads_columns
 from ..sources import Source
 from . import gaps, one_pass
 from .data import DataProblem, summary_problem
 from .driver import solve
+from .gaps.by_columns import MeanFilled
 from .long_integers import require_fillable
 
 
@@ -53,6 +55,12 @@ def fit_and_summarise(source: Source, settings: Settings) -> tuple[Model, Summar
 
 
 def _fit_with_gaps(source: Source, settings: Settings) -> Model:
+    if settings.missing == "mean" and reads_columns(source, settings):
+        filled = MeanFilled(source, settings)
+        model = solve(DataProblem(filled, settings))
+        counted = filled.counted_gaps()
+        require_fillable(source, counted, settings)
+        return _with_tally(model, counted, passes=0)
     counted = _tally(source, settings)
     if estimate := _estimate(source, counted, settings):
         model = estimate.model(settings)
@@ -74,8 +82,8 @@ def _estimate(source: Source, counted: gaps.Tally, settings: Settings) -> gaps.E
     return None
 
 
-def _with_tally(model: Model, counted: gaps.Tally) -> Model:
-    model = model.with_report(passes=model.report.passes + 1)
+def _with_tally(model: Model, counted: gaps.Tally, passes: int = 1) -> Model:
+    model = model.with_report(passes=model.report.passes + passes)
     return replace(
         model,
         observed=counted.observed,

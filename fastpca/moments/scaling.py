@@ -90,7 +90,7 @@ def scalable(source: Source, scale: Scaling) -> Source:
     elif scale == "hwe" and source.resident:
         _allele_counts(source.whole())
     elif scale == "hwe":
-        return Edited(source, _allele_counts)
+        return Edited(source, _allele_counts, any_columns=True)
     return source
 
 

@@ -1,5 +1,6 @@
 """The centred, scaled, weighted matrix A, which is never written out. Solvers see nothing else."""
 
+from .by_columns import ByColumns
 from .covariance import Covariance
 from .data import Data
 from .given import GivenCovariance
@@ -8,6 +9,7 @@ from .rounded import RoundedCovariance
 from .transposed import Transposed
 
 __all__ = [
+    "ByColumns",
     "Covariance",
     "Data",
     "DataOperator",

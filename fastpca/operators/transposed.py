@@ -1,6 +1,7 @@
 """The operator on the rows of wide data, which are fewer than its columns."""
 
 from collections.abc import Callable
+from operator import iadd
 from typing import TypeVar
 
 import numpy as np
@@ -20,14 +21,14 @@ NEARLY_ORTHOGONAL = 1.5  # cosines that sum to less make one round of Cholesky Q
 class Transposed(RowOperator):
     """AA', for data that is in memory as one block.
 
-    Taking the rows' mean out of a vector does the centring that the shift left undone.
+    Taking the rows' mean out of a vector does the centring that the shift left undone. `roots` are
+    those of the rows' weights.
     """
 
-    def __init__(self, data: Data) -> None:
+    def __init__(self, data: Data, roots: np.ndarray | None) -> None:
         super().__init__(data.backend, data.costs.T, data.moments.rows, data.precision)
         self.data = data
         self.rank = data.rank
-        roots = data.source.whole().roots
         roots = np.ones(self.size) if roots is None else roots
         self.mean_direction = roots / np.linalg.norm(roots) if data.columns.center else 0 * roots
 
@@ -36,9 +37,6 @@ class Transposed(RowOperator):
         return self.data.passes
 
     def fold(self, function: Callable[[CentredRows], T], merge: Callable[[T, T], T]) -> T:
-        return self._on_all_rows(function)
-
-    def _on_all_rows(self, function: Callable[[CentredRows], T]) -> T:
         return self.data.on_all_rows(lambda rows: function(rows.T))
 
     def _centre(self, vectors: Array) -> Array:
@@ -51,13 +49,17 @@ class Transposed(RowOperator):
         if not self.data.fused:
             return super().times(vectors)
         v = self._centre(vectors.copy()).T
-        return self._centre(self._on_all_rows(lambda rows: rows.backend.times(rows.z, v)).T)
+        return self._centre(self.fold(lambda rows: rows.backend.times(rows.z, v), iadd).T)
+
+    def sums(self) -> Sums:
+        """With the Gram matrix, before it is centred."""
+        return self.fold(self._sums, added)
 
     def _sums(self, rows: CentredRows) -> Sums:
         return Sums.of(self.precision.for_scatter(rows.z), rows.backend, scatter=True)
 
     def _write_covariance(self) -> Covariance:
-        sums = self._on_all_rows(self._sums)
+        sums = self.sums()
         matrix = sums.scatter
         assert matrix is not None
         self._centre(matrix)
@@ -66,11 +68,15 @@ class Transposed(RowOperator):
         summed = np.maximum(sums.squares, sums.squares.mean() / self.size)
         return Covariance(self.backend, matrix, ScatterRounding(summed, sums.error))
 
+    def _images(self, vectors: Array) -> Array:
+        """vectors @ A."""
+        return self.fold(lambda rows: rows.project(vectors), iadd)
+
     def axes(self, vectors: Array) -> Array:
         """Each is made orthogonal to those before it, which is where A' has magnified its error."""
         xp = self.backend.xp
         vectors = xp.asarray(vectors)  # those of a small Gram matrix were found on the host
-        images = self.data.from_columns(self._on_all_rows(lambda rows: rows.project(vectors)))
+        images = self.data.from_columns(self._images(vectors))
         gram = to_host(images @ images.T)
         norms = np.sqrt(gram.diagonal())
         if norms.all():
@@ -79,3 +85,8 @@ class Transposed(RowOperator):
                 return xp.asarray(np.linalg.inv(np.linalg.cholesky(cosines)) / norms) @ images
         orthonormal, _ = xp.linalg.qr(images.T)
         return orthonormal.T
+
+
+def added(first: Sums, second: Sums) -> Sums:
+    """Those of two blocks of columns together. It overwrites the first."""
+    return Sums(*map(iadd, first, second))

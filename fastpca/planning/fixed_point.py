@@ -5,9 +5,9 @@ import numpy as np
 from ..accuracy import INT16, Contract
 from ..accuracy.forecast import Shares, int16_may_suffice, sample_rows
 from ..backends import Backend
-from ..blocks import result_dtype
+from ..blocks import Block, result_dtype
 from ..sources import Source
-from .planner import Plan, plan
+from .planner import Plan, plan, reads_columns
 from .settings import Settings
 
 FEWEST_COLUMNS = 48  # with fewer, rounding the values takes longer than their products gain
@@ -32,13 +32,14 @@ def _is_possible(source: Source, backend: Backend, settings: Settings) -> bool:
     offered = backend.product_dtypes(source.density is not None)
     if not INT16.suits(source.dtype, settings.tol, offered):
         return False
-    return source.resident and source.device is None and source.whole().roots is None
+    return source.device is None and (source.resident or reads_columns(source, settings))
 
 
 def _should_succeed(hopeful: Plan, source: Source, backend: Backend, settings: Settings) -> bool:
     if (hopeful.fallback or hopeful.solver).needs != "covariance":
         return False
-    terms, size = source.whole().shape
+    terms = source.rows or 0
+    size = source.columns
     if hopeful.transposed:
         size, terms = terms, size
     if size < FEWEST_COLUMNS or terms * size**2 < FEWEST_PRODUCTS:
@@ -51,7 +52,10 @@ def _is_promising(source: Source, size: int, terms: int, settings: Settings) -> 
     count = 0 if settings.fraction else settings.most_components(source.rows, source.columns)
     if count > SAMPLE_SHARE * min(size, terms):
         return False
-    rows = _sample(source, sample_rows(count), settings)
+    block = next(source.column_blocks())
+    if block.roots is not None:
+        return False
+    rows = _sample(block, sample_rows(count), settings)
     if not (np.isfinite(rows).all() and rows.any()):
         return False
     shares = Shares.of_sample(rows, count)
@@ -61,9 +65,9 @@ def _is_promising(source: Source, size: int, terms: int, settings: Settings) -> 
     return int16_may_suffice(shares, count, size, terms, contract)
 
 
-def _sample(source: Source, count: int, settings: Settings) -> np.ndarray:
+def _sample(block: Block, count: int, settings: Settings) -> np.ndarray:
     """Evenly spread rows and columns, centred, and scaled if the fit is."""
-    values = source.whole().values
+    values = block.values
     n, d = values.shape
     rows = values[:: n // count, :: max(1, d // SAMPLE_COLUMNS)][:count].astype(np.float64)
     with np.errstate(invalid="ignore"):  # the pass itself reports values that are not finite

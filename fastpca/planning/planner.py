@@ -9,6 +9,7 @@ from ..solvers import COVARIANCE_EIGH, FULL, GRAM_EIGH, LANCZOS, SOLVERS, Solver
 from ..solvers.lanczos_costs import WORTH_TRYING, forecast
 from ..solvers.request import likely_count
 from ..sources import Source
+from ..sources.stream import BLOCK_BYTES, column_block_bytes
 from .settings import Settings
 
 FEW_COLUMNS = 64  # nothing beats one pass over so few
@@ -17,6 +18,8 @@ ANSWER_COPIES = 2  # of the axes in float64
 LOADED_COPIES = 2  # of data that is brought into memory: its blocks, and all of them joined
 WIDE_LOAD_SHARE = 1 / 4  # of the memory, that loading wide data may take
 REREAD_LOAD_SHARE = 1 / 8  # and that a file may take to be loaded instead of read many times
+SLOW_READ = 8e8  # bytes of values a second. Text is slower, and so is loaded and not read twice.
+COLUMN_BLOCKS_HELD = 3  # one that is computed on, a copy of it, and one that is being read
 PROBE_COUNT = 8  # for a variance fraction, the passes for so many pairs show whether few will do
 PROBE_MARGIN = 1.5
 HIGH_FRACTION = 0.9  # a few pairs seldom hold so much of the variance
@@ -41,12 +44,18 @@ class _Job(NamedTuple):
     pairs: int
     transposed: bool
     fixed_bytes: float  # whichever the solver
+    block_bytes: float = 0  # of a block of columns, if the data is read in those
 
     def seconds(self, solver: Solver) -> float:
         return solver.seconds(self.costs, self.pairs)
 
     def memory(self, solver: Solver) -> float:
-        return self.fixed_bytes + solver.memory(self.costs, self.pairs)
+        if not self.block_bytes or solver.needs != "covariance":
+            return self.fixed_bytes + solver.memory(self.costs, self.pairs)
+        share = self.block_bytes / (self.costs.values * self.costs.stored_bytes or 1)
+        block = self.costs._replace(rows=math.ceil(min(1, share) * self.costs.rows))
+        summing = COLUMN_BLOCKS_HELD * self.block_bytes + 8 * block.columns**2
+        return self.fixed_bytes + summing + solver.memory(block, self.pairs)
 
 
 def plan(source: Source, backend: Backend, settings: Settings, fixed_point: bool = False) -> Plan:
@@ -63,7 +72,20 @@ def plan(source: Source, backend: Backend, settings: Settings, fixed_point: bool
         chosen = Plan(named, rungs, job.transposed, job.seconds(named))
     if source.resident:
         return chosen
-    return chosen._replace(loads=job.transposed or _is_worth_loading(source, backend, chosen))
+    needs_all_rows = job.transposed and not job.block_bytes
+    return chosen._replace(loads=needs_all_rows or _is_worth_loading(source, backend, chosen))
+
+
+def reads_columns(source: Source, settings: Settings) -> bool:
+    """Whether a fit reads blocks of columns, and works on the rows' side without loading them."""
+    named = SOLVERS.get(settings.svd_solver)
+    if not source.is_wide_by_columns or (named is not None and named.side == "columns"):
+        return False
+    size = (source.rows or 0) * source.row_bytes
+    is_better_loaded = size < BLOCK_BYTES or source.fetch_seconds > size / SLOW_READ
+    return not (
+        is_better_loaded and _can_hold(source, settings.open("numpy"), LOADED_COPIES * size)
+    )
 
 
 def _job(
@@ -74,7 +96,12 @@ def _job(
     count = settings.most_components(source.rows, source.columns)
     count = likely_count(count) if settings.fraction else max(1, count)
     answer_bytes = ANSWER_COPIES * 8 * count * source.columns
-    # Only a method that has all the rows at hand can work on their side of the matrix.
+    if reads_columns(source, settings):
+        block_bytes = column_block_bytes(backend)
+        return _Job(
+            costs.T, count, transposed=True, fixed_bytes=answer_bytes, block_bytes=block_bytes
+        )
+    # Otherwise, only a method that has all the rows at hand can work on their side of the matrix.
     loaded_bytes = 0 if source.resident else LOADED_COPIES * rows * source.row_bytes
     side = named.side if named else "smaller"
     if side == "smaller" and rows < source.columns and _can_hold(source, backend, loaded_bytes):

@@ -72,9 +72,9 @@ class Source(ABC):
     def column_blocks(self) -> Iterator[Block]:
         """One pass, in blocks that have all the rows, and their columns' `places`.
 
-        Only a source that is stored `by_columns` has them.
+        Unless the source is stored `by_columns`, there is one block, which needs no places.
         """
-        raise NotImplementedError
+        yield self.whole()
 
     def placed(self, backend: Backend) -> "Source":
         """The same rows, where the backend reads them fastest."""
@@ -97,6 +97,11 @@ class Source(ABC):
     @property
     def shape(self) -> tuple[int | None, int]:
         return self.rows, self.columns
+
+    @property
+    def is_wide_by_columns(self) -> bool:
+        """Whether blocks of columns are the way to read it. Tall data has long runs of rows."""
+        return self.by_columns and self.rows is not None and self.rows < self.columns
 
     @property
     def row_bytes(self) -> float:

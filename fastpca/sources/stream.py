@@ -25,6 +25,7 @@ ENOUGH_ROWS = 32_768
 ENOUGH_BYTES = 64 << 20
 JOINED_BYTES = 16 << 20  # small blocks are joined up to this size
 BLOCKS_HELD = 4  # one is computed on, one is being read, and a reader may hold that one twice
+COLUMN_BLOCK_SHARE = 1 / 8  # of memory_limit
 
 
 class Stream(Source):
@@ -45,9 +46,15 @@ class Stream(Source):
 
     def column_blocks(self) -> Iterator[Block]:
         """Progress is in rows all the same, as the share of them that has been read."""
+        if not self.by_columns:
+            yield self.whole()
+            return
+        smaller = copy(self)
+        if self.backend is not None:
+            smaller.block_bytes = min(self.block_bytes, column_block_bytes(self.backend))
         columns = 0
         rows = 0
-        with closing(self.stored_column_blocks()) as blocks:  # type: ignore[type-var]
+        with closing(smaller.stored_column_blocks()) as blocks:  # type: ignore[type-var]
             for block in blocks:
                 yield self.backend.reach(block) if self.backend else block
                 columns += block.shape[1]
@@ -127,6 +134,12 @@ def block_bytes(backend: Backend) -> int:
     """The size of a block that is read or converted, within the backend's `memory_limit`."""
     limit = backend.memory_limit
     return BLOCK_BYTES if limit is None else min(BLOCK_BYTES, limit // BLOCKS_HELD)
+
+
+def column_block_bytes(backend: Backend) -> int:
+    """The same for a block of columns, which leaves room for a Gram matrix beside a few of them."""
+    limit = backend.memory_limit
+    return BLOCK_BYTES if limit is None else min(BLOCK_BYTES, int(COLUMN_BLOCK_SHARE * limit))
 
 
 def small_ones_joined(blocks: Iterator[Block], rows: float) -> Iterator[Block]:

@@ -52,9 +52,9 @@ class Dataset(Stream):
         The reason for each column that is not analysed, by its name.
     name_column, label_column : str or None
         The identifiers that name the rows, and that put them into groups.
-    by_columns : bool
-        Whether the file is stored a column after another, so that `fit` and `transform` of the
-        whole dataset are quicker than its `batches`.
+    is_wide_by_columns : bool
+        Whether the matrix is wide, and stored a column after another. `fit` and `transform` then
+        read blocks of columns, which is quicker than `batches`.
     kept_rows : int or None
         How many rows there are to analyse. It may be None until all have been read once.
     dropped_rows : int
