@@ -1,6 +1,7 @@
 """Exact principal component analysis of large matrices, on NumPy, Numba or CuPy.
 
-`PCA` and `IncrementalPCA` replace scikit-learn's. `open_data` reads files in blocks, and `load`
+`PCA`, `IncrementalPCA` and `TruncatedSVD` replace scikit-learn's. `svd` gives U, S and Vt, and
+`batched_pca` fits many small matrices at once. `open_data` reads files in blocks, and `load`
 opens a saved model. `analysis` and `plot` hold functions of a fitted model.
 
 Examples
@@ -23,18 +24,24 @@ __all__ = [
     "Model",
     "Rows",
     "Source",
+    "TruncatedSVD",
     "analysis",
+    "batched_pca",
     "load",
     "open_data",
     "plot",
+    "svd",
 ]
 
 if TYPE_CHECKING:
     from . import analysis, plot
     from .estimators.base import BasePCA
+    from .estimators.batched import batched_pca
     from .estimators.incremental import IncrementalPCA
     from .estimators.loading import load
     from .estimators.pca import PCA
+    from .estimators.svd import svd
+    from .estimators.truncated import TruncatedSVD
     from .model import FitReport, Model, Rows
     from .sources import Source
     from .sources.files import Batch, Dataset, open_data
@@ -47,9 +54,12 @@ else:
         analysis=".analysis",
         plot=".plot",
         BasePCA=".estimators.base",
+        batched_pca=".estimators.batched",
         IncrementalPCA=".estimators.incremental",
         load=".estimators.loading",
         PCA=".estimators.pca",
+        svd=".estimators.svd",
+        TruncatedSVD=".estimators.truncated",
         FitReport=".model",
         Model=".model",
         Rows=".model",

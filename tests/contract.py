@@ -67,23 +67,29 @@ def assert_contract(pca, x, weights=None):
     z = as_analysed(x, pca.center, pca.scale, pca.ddof, weights)
     if weights is not None:
         z *= np.sqrt(weights, dtype=float)[:, None]
-    size = abs(z).max() or 1
-    z /= size
-    tol, floor = LIMITS[result_dtype(x)]
-    everything = np.linalg.svd(z, compute_uv=False)
-    s = everything[: pca.n_components_]
-    w = pca.components_.astype(float)
-    allowed = tol * s + floor * everything[0]
-    scores = z @ w.T
     assert pca.components_.dtype == result_dtype(x)
     assert pca.fit_report_.converged
-    assert np.all(abs(pca.model_.singular_values / size - s) <= allowed)
+    ratios = assert_axes(z, pca.components_, pca.model_.singular_values)
+    tol, floor = LIMITS[result_dtype(x)]
+    np.testing.assert_allclose(pca.explained_variance_ratio_, ratios, rtol=3 * tol, atol=floor)
+
+
+def assert_axes(z, components, singular_values):
+    """Against a float64 SVD of z. It returns each one's exact share of z's squares."""
+    size = abs(z).max() or 1
+    z = z / size
+    tol, floor = LIMITS[components.dtype]
+    everything = np.linalg.svd(z, compute_uv=False)
+    s = everything[: len(components)]
+    w = components.astype(float)
+    allowed = tol * s + floor * everything[0]
+    scores = z @ w.T
+    assert np.all(abs(singular_values / size - s) <= allowed)
     assert np.all(abs(np.linalg.norm(scores, axis=0) - s) <= allowed)
     residuals = np.linalg.norm(scores.T @ z - s[:, None] ** 2 * w, axis=1)
     assert np.all(residuals <= tol * s**2 + floor * everything[0] ** 2)
     np.testing.assert_allclose(w @ w.T, np.eye(len(w)), rtol=0, atol=tol)
-    ratios = s**2 / (np.sum(everything**2) or 1)
-    np.testing.assert_allclose(pca.explained_variance_ratio_, ratios, rtol=3 * tol, atol=floor)
+    return s**2 / (np.sum(everything**2) or 1)
 
 
 def assert_scores(pca, x, scores):

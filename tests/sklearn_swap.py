@@ -1,4 +1,4 @@
-"""A pytest plugin that runs scikit-learn's own PCA tests on our class."""
+"""A pytest plugin that runs scikit-learn's own tests on our classes."""
 
 import pytest
 import sklearn.decomposition
@@ -6,6 +6,7 @@ import sklearn.decomposition
 import fastpca
 
 sklearn.decomposition.PCA = fastpca.PCA
+sklearn.decomposition.TruncatedSVD = fastpca.TruncatedSVD
 
 EXCUSED = {
     "test_sparse_pca_solver_error": "refusal: here every solver takes sparse input",
@@ -14,10 +15,11 @@ EXCUSED = {
     "test_pca_svd_solver_auto": "private state and choice of solver",
     "test_n_components_none": "deliberate: None keeps min(n, d) components with arpack too",
     "test_pca_score": "deliberate: whitening does not change the score",
+    "test_too_many_components[arpack-55]": "refusal: here arpack gives all min(n, d) too",
 }
 
 
 def pytest_collection_modifyitems(items):
     for item in items:
-        if reason := EXCUSED.get(item.originalname):
+        if reason := EXCUSED.get(item.originalname) or EXCUSED.get(item.name):
             item.add_marker(pytest.mark.skip(reason=reason))

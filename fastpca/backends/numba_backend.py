@@ -8,7 +8,7 @@ from numba.core.errors import NumbaError
 from numpy.typing import DTypeLike
 
 from fastpca_kernels.centred import Centred
-from fastpca_kernels.cpu import dense, sparse
+from fastpca_kernels.cpu import dense, sparse, stacked
 from fastpca_kernels.cpu.dense.narrow import VECTORS
 from fastpca_kernels.cpu.dense.narrow_threaded import SHORTEST_ROWS
 from fastpca_kernels.cpu.probe import require_compiler
@@ -92,3 +92,13 @@ class NumbaBackend(Backend):
         if a.size * b.shape[1] < 2 * dense.TASK_PRODUCTS:
             return a @ b
         return self.project(Centred.plain(a, a.dtype.type), b, np.zeros(b.shape[1]), np.float64)
+
+    def stacked_scatter(
+        self, x: np.ndarray, dtype: DTypeLike
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        return stacked.scatter(x, dtype)
+
+    def stacked_eigh(self, matrices: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+        if stacked.suits_jacobi(matrices):
+            return stacked.eigh(matrices, count)
+        return super().stacked_eigh(matrices, count)

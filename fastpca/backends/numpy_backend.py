@@ -236,6 +236,32 @@ class Backend:
             matrix *= factors
             matrix *= factors[:, None]
 
+    # Primitives on stacks of small matrices, which are this backend's arrays. Each uses one thread.
+
+    def stacked_centred(self, x: Array) -> tuple[Array, Array]:
+        """Each matrix's mean, and the matrix less that. A constant column becomes exactly 0."""
+        n = x.shape[1]
+        origin = x[:, :1].astype(np.float64)
+        z = x.astype(np.float64, order="C")
+        z -= origin
+        offset = self.xp.full((1, n), 1 / n) @ z
+        z -= offset
+        return (origin + offset)[:, 0], z
+
+    def stacked_scatter(self, x: Array, dtype: DTypeLike) -> tuple[Array, Array, Array]:
+        """Each matrix's mean; z.T @ z for the matrix less that; and its diagonal, summed exactly.
+
+        A backend may multiply in dtype, if that is one of its `product_dtypes`.
+        """
+        mean, z = self.stacked_centred(x)
+        scatters = z.swapaxes(1, 2) @ z
+        return mean, scatters, scatters.diagonal(axis1=1, axis2=2)
+
+    def stacked_eigh(self, matrices: Array, count: int) -> tuple[Array, Array]:
+        """Each matrix's `count` leading eigenvalues, and their vectors as rows."""
+        values, vectors = self.xp.linalg.eigh(matrices)
+        return values[:, ::-1][:, :count], vectors.swapaxes(1, 2)[:, ::-1][:, :count]
+
 
 HOST = Backend(n_threads=1, memory_limit=None)  # for small matrices that are on the host
 

@@ -1,4 +1,4 @@
-"""The estimators. Only `pca` and `incremental` import scikit-learn."""
+"""The estimators. Only `pca`, `incremental` and `truncated` import scikit-learn."""
 
 from .._utils.lazy import lazy_names
 

@@ -1,12 +1,13 @@
 """Opening a saved estimator."""
 
 import os
-from typing import TYPE_CHECKING, Literal, overload
+from inspect import signature
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 from ..model.archive import read_archive
 from ..model.record import from_record
-from ..planning.settings import PARAMETERS
 from .base import BasePCA
+from .svd import BaseTruncatedSVD
 
 if TYPE_CHECKING:
     from .pca import PCA
@@ -27,7 +28,7 @@ def load(path: str | os.PathLike[str], *, scikit_learn: bool = True) -> BasePCA:
 
     Returns
     -------
-    estimator : PCA or IncrementalPCA
+    estimator : PCA, IncrementalPCA or TruncatedSVD
         An `IncrementalPCA` can carry on with `partial_fit`.
 
     Examples
@@ -40,19 +41,28 @@ def load(path: str | os.PathLike[str], *, scikit_learn: bool = True) -> BasePCA:
     record = read_archive(path)
     learnt = from_record(record)
     parameters = record["parameters"]
-    if scikit_learn:
-        from .incremental import IncrementalPCA
-        from .pca import PCA
-
-        estimator: BasePCA = (IncrementalPCA if "batch_size" in parameters else PCA)(**parameters)
-    elif learnt.model is None:
+    if learnt.model is None and not scikit_learn:
         raise ValueError(
             f"{path} holds an IncrementalPCA that has seen too few rows to be applied."
         )
-    else:
-        estimator = BasePCA(**{name: parameters[name] for name in PARAMETERS})
+    kind = _class_of(parameters, scikit_learn)
+    estimator = kind(**{name: parameters[name] for name in signature(kind).parameters})
     estimator._set_columns(learnt.columns, record["names"])
     if record["headings"] is not None:
         vars(estimator)["_headings"] = record["headings"]
     estimator._restore(learnt)
     return estimator
+
+
+def _class_of(parameters: dict[str, Any], scikit_learn: bool) -> type[BasePCA]:
+    """Each class saves PCA's parameters, and any of its own."""
+    is_svd = "algorithm" in parameters
+    if not scikit_learn:
+        return BaseTruncatedSVD if is_svd else BasePCA
+    from .incremental import IncrementalPCA
+    from .pca import PCA
+    from .truncated import TruncatedSVD
+
+    if is_svd:
+        return TruncatedSVD
+    return IncrementalPCA if "batch_size" in parameters else PCA

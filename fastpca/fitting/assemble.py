@@ -13,6 +13,7 @@ from ..solvers import Request
 from ..solvers.basis import extend
 from .problem import Sample
 from .selection import count_to_keep
+from .signs import signed
 
 SIGNED_SLABS = 8  # of axes at a time, so that their absolute values are no copy of them all
 
@@ -104,13 +105,8 @@ def _completed(
 
 
 def _signed(axes: Array, backend: Backend, contract: Contract) -> np.ndarray:
-    """The axes on the host, each with its largest entry positive. Near-ties go to the first."""
-    xp = backend.xp
+    """The axes on the host, with their signs, in the result's dtype."""
     out = np.empty(axes.shape, contract.dtype)
     for span in spans(len(axes), SIGNED_SLABS * backend.slab_rows(axes.shape[1])):
-        part = xp.ascontiguousarray(axes[span])
-        sizes = abs(part)
-        nearly_largest = sizes >= (1 - contract.near_tie) * sizes.max(axis=1, keepdims=True)
-        leading = part[xp.arange(len(part)), nearly_largest.argmax(axis=1)]
-        out[span] = to_host(part * xp.sign(leading)[:, None])
+        out[span] = to_host(signed(axes[span], backend.xp, contract))
     return out

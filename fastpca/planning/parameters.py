@@ -80,12 +80,17 @@ ACCEPTED = {
     "power_iteration_normalizer": (_one_of(*get_args(Normalizer)),),
     "batch_size": (POSITIVE, NONE),
 }
+# TruncatedSVD has scikit-learn's other names for two of them.
+ACCEPTED["algorithm"] = ACCEPTED["svd_solver"]
+ACCEPTED["n_iter"] = ACCEPTED["iterated_power"]
 
 
-def check(name: str, value: Any) -> None:
-    for kind in ACCEPTED[name]:
+def check(name: str, value: Any, *kinds: Kind) -> None:
+    """Raise unless the value is of one of the kinds, which by default are those in `ACCEPTED`."""
+    accepted = kinds or ACCEPTED[name]
+    for kind in accepted:
         if kind.accepts(value):
             return
-    choices = ", ".join(kind.words for kind in ACCEPTED[name])
+    choices = ", ".join(kind.words for kind in accepted)
     wanted = " or ".join(choices.rsplit(", ", maxsplit=1))
     raise InvalidParameterError(f"The {name!r} parameter must be {wanted}. Got {value!r} instead.")

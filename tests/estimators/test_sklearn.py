@@ -9,7 +9,7 @@ from sklearn import decomposition
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks
 
-from fastpca import PCA, IncrementalPCA
+from fastpca import PCA, IncrementalPCA, TruncatedSVD
 from tests.contract import decaying, gaussian
 
 
@@ -20,7 +20,8 @@ def _needs_a_fixed_count(pca):
 
 
 @estimator_checks.parametrize_with_checks(
-    [PCA(), IncrementalPCA(), PCA(missing="mean")], expected_failed_checks=_needs_a_fixed_count
+    [PCA(), IncrementalPCA(), PCA(missing="mean"), TruncatedSVD()],
+    expected_failed_checks=_needs_a_fixed_count,
 )
 def test_estimator_checks(estimator, check):
     check(estimator)
@@ -35,8 +36,9 @@ def test_estimator_checks(estimator, check):
         "check_set_output_transform_polars",
     ],
 )
-def test_data_frame_checks(check):
-    getattr(estimator_checks, check)("PCA", PCA())
+@pytest.mark.parametrize("kind", [PCA, TruncatedSVD])
+def test_data_frame_checks(check, kind):
+    getattr(estimator_checks, check)(kind.__name__, kind())
 
 
 @pytest.mark.parametrize("kind", ["dense", "sparse"])
@@ -46,7 +48,8 @@ def test_weight_equivalence_checks(pca, kind):
 
 
 def test_its_own_test_suite():
-    command = "pytest -q -p tests.sklearn_swap --pyargs sklearn.decomposition.tests.test_pca"
+    modules = "sklearn.decomposition.tests.test_pca sklearn.decomposition.tests.test_truncated_svd"
+    command = f"pytest -q -p tests.sklearn_swap --pyargs {modules}"
     run = subprocess.run(
         [sys.executable, "-m", *command.split(), "-o", "filterwarnings=", "-p", "no:cacheprovider"],
         capture_output=True,

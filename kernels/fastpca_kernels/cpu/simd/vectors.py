@@ -90,6 +90,21 @@ def maximum(_: Any, a: Vector, b: Vector) -> Intrinsic:
 
 
 @intrinsic
+def copysign(_: Any, sizes: Vector, signs: Vector) -> Intrinsic:
+    """Each lane's size, with the sign of the other vector's."""
+
+    def build(builder: ir.IRBuilder, sizes: ir.Value, signs: ir.Value) -> ir.Value:
+        bits = ir.VectorType(ir.IntType(width), sizes.type.count)
+        sign_bit = bits(1 << (width - 1))
+        size = builder.and_(builder.bitcast(sizes, bits), builder.not_(sign_bit))
+        sign = builder.and_(builder.bitcast(signs, bits), sign_bit)
+        return builder.bitcast(builder.or_(size, sign), sizes.type)
+
+    width = sizes.dtype.bitwidth
+    return define(sizes(sizes, signs), build)
+
+
+@intrinsic
 def sqrt(_: Any, vector: Vector) -> Intrinsic:
     """Each lane's square root."""
     return define(vector(vector), lambda builder, vector: codegen.unary(builder, "sqrt", vector))
