@@ -43,7 +43,8 @@ def grid(options: argparse.Namespace) -> dict[str, Any]:
     from .grid import GRIDS, parse_seeds, run
 
     chosen = GRIDS[options.suite]
-    return run(chosen, parse_seeds(options.names) or chosen.seeds, options.only_fastpca)
+    seeds = parse_seeds(options.names) or chosen.seeds
+    return run(chosen, seeds, options.only_fastpca, options.quick)
 
 
 def cases(options: argparse.Namespace) -> dict[str, Any]:
@@ -104,7 +105,11 @@ def main() -> None:
         action="store_true",
         help="cpu and grids: keep the peers' times from their last run on this instruction set",
     )
-    parser.add_argument("--quick", action="store_true", help="cpu and solvers: under a minute")
+    parser.add_argument(
+        "--quick",
+        action="store_true",
+        help="cpu and solvers: under a minute; grids: only the likeliest peers",
+    )
     parser.add_argument("--chart", type=Path, help="cpu and chart: where to draw the ratios")
     parser.add_argument("--json", type=Path, help="default: a file in .benchmarks/")
     options = parser.parse_intermixed_args()

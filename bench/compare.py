@@ -83,13 +83,14 @@ def run_and_show(name: str, contender: Trial) -> Outcome:
     return outcome
 
 
-def _with_peers(workload: Workload) -> Comparison:
+def _with_peers(workload: Workload, quick: bool) -> Comparison:
     x = store.mapped(workload)
     ours = Trial(workload=workload, fit=peers.fastpca, must_be_accurate=False)
     outcome = run_and_show("fastpca", ours)
     outcomes = {}
     fastest = math.inf  # of the accurate peers: fastpca's time has no part in stopping one
-    for name, fit in peers.peers(x, workload.k).items():
+    choose = peers.likeliest if quick else peers.peers
+    for name, fit in choose(x, workload.k).items():
         peer = Trial(
             workload=workload, fit=fit, repeats=outcome.repeats or None, rival_seconds=fastest
         )
@@ -114,12 +115,17 @@ def _against_earlier(workload: Workload, earlier: Comparison) -> Comparison:
     return replace(earlier, ours=outcome)
 
 
-def compare(title: str, workload: Workload, only_fastpca: bool = False) -> Comparison:
-    """With `only_fastpca`, the peers keep the times of their last run, if they have had one."""
+def compare(
+    title: str, workload: Workload, only_fastpca: bool = False, quick: bool = False
+) -> Comparison:
+    """With `only_fastpca`, the peers keep the times of their last run, if they have had one.
+
+    With `quick`, only the likeliest peers run.
+    """
     announce(title, workload)
     path = store.last_comparison(workload, isa.in_use())
     if only_fastpca and path.exists():
         return _against_earlier(workload, Comparison.from_json(json.loads(path.read_text())))
-    comparison = _with_peers(workload)
+    comparison = _with_peers(workload, quick)
     path.write_text(json.dumps(comparison.to_json(), indent=1))
     return comparison

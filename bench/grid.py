@@ -76,13 +76,13 @@ def _summary(grid: Grid, results: list[Comparison], regrets: list[float]) -> dic
     return summary
 
 
-def run(grid: Grid, seeds: Iterable[int], only_fastpca: bool) -> dict[str, Any]:
+def run(grid: Grid, seeds: Iterable[int], only_fastpca: bool, quick: bool) -> dict[str, Any]:
     results = {}
     regrets = {}
     for seed in seeds:
         workload = grid.draw(seed)
-        results[seed] = compare(f"Seed {seed}", workload, only_fastpca)
-        if results[seed].ours.accurate and not only_fastpca:
+        results[seed] = compare(f"Seed {seed}", workload, only_fastpca, quick)
+        if results[seed].ours.accurate and not (only_fastpca or quick):
             regrets[seed] = _regret(workload, results[seed].ours)
     report.print_table(
         [
@@ -96,6 +96,7 @@ def run(grid: Grid, seeds: Iterable[int], only_fastpca: bool) -> dict[str, Any]:
     return {
         "instructions": isa.in_use(),
         "only_fastpca": only_fastpca,
+        "quick": quick,
         "jobs": {seed: result.to_json() for seed, result in results.items()},
         "regrets": regrets,
     }

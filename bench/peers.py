@@ -21,6 +21,7 @@ Fit = Callable[[Matrix, Components], Any]  # gives a `Fitted`, or an estimator w
 
 LARGEST_COVARIANCE = 12_000  # columns; past that, a d x d method takes many minutes
 KRYLOV_SIDE = 4_000  # past this, Krylov methods are the likelier winners
+FAISS_COLUMNS = 128  # it wins only on narrower data
 ARPACK_TOL = 1e-2  # `svds` squares it
 PROPACK_TOL = 1e-4
 # PROPACK does not restart, and fails when it runs out of steps.
@@ -160,3 +161,13 @@ def peers(x: Matrix, k: Components) -> dict[str, Fit]:
     if dense and min(x.shape) <= KRYLOV_SIDE:
         return direct | krylov | others
     return krylov | direct | others
+
+
+def likeliest(x: Matrix, k: Components) -> dict[str, Fit]:
+    """Only the peers that have been the fastest on a job of this kind."""
+    names = {"by hand", "by hand, centred first", "PROPACK"}
+    if sp.issparse(x):
+        names |= {"scikit-learn arpack", "scikit-learn covariance_eigh"}
+    elif x.shape[1] <= FAISS_COLUMNS:
+        names.add("faiss")
+    return {name: fit for name, fit in peers(x, k).items() if name in names}
