@@ -10,6 +10,7 @@ import numpy as np
 
 from ...threads import TASKS_PER_WORKER, Span, split
 from ..buffers import SCRATCH_BYTES
+from .popular import PANEL_COLUMNS, STRIP_ROWS
 
 CsrMatrix = Any  # any of SciPy's CSR classes
 
@@ -17,6 +18,11 @@ TASK_ENTRIES = 1 << 15  # less is not worth waking a thread for
 SLAB_ENTRIES = 1 << 20  # these stay in L3 while every band passes them
 BAND_BYTES = 512 << 10  # the part of an output that one task keeps in L2
 BAND_ENTRIES = 2  # a band has at least these in an average row, to repay searching the row
+SAMPLE_ENTRIES = 1 << 16  # that show how popular each column is
+# In the time that `kernels.add_band` takes to add one product: measured.
+PANEL_ENTRY_COST = PANEL_COLUMNS / 12  # to multiply an entry by a row of a panel, which is in L2
+PANEL_COLUMN_COST = PANEL_COLUMNS / 4  # to add a column's sums over a strip to the output
+SORTING_COST = 9  # for each entry
 
 
 class ScatterPlan(NamedTuple):
@@ -35,16 +41,46 @@ def split_rows(x: CsrMatrix, parts: int) -> list[Span]:
     return [Span(start, stop) for start, stop in pairwise([0, *cuts, x.shape[0]])]
 
 
-def plan_scatter(x: CsrMatrix, n_threads: int) -> ScatterPlan:
+class Ranking(NamedTuple):
+    """The columns, most entries first."""
+
+    columns: np.ndarray
+    popular: int  # how many of them are multiplied as dense panels
+    other_entries: int  # about how many are in the rest
+
+
+def rank_columns(x: CsrMatrix) -> Ranking:
+    """With as many panels as save the most time, and fit the scratch memory."""
+    n, d = x.shape
+    sample = x.indices[: x.nnz : max(1, x.nnz // SAMPLE_ENTRIES) | 1]
+    entries = np.bincount(sample, minlength=d) * (x.nnz / max(1, len(sample)))
+    columns = np.argsort(-entries, kind="stable")
+    entries = entries[columns]
+
+    def from_each_panel(by_column: np.ndarray) -> np.ndarray:
+        return np.append(np.cumsum(by_column[::-1])[::-1][::PANEL_COLUMNS], 0)
+
+    later = from_each_panel(entries)
+    strips_reached = from_each_panel(np.minimum(entries, n / STRIP_ROWS))
+    dense = PANEL_ENTRY_COST * later + PANEL_COLUMN_COST * strips_reached
+    costs = np.cumsum(dense) - dense + later**2 / (2 * n)  # for each count of panels
+    costs[1:] += SORTING_COST * x.nnz
+    affordable = SCRATCH_BYTES // (8 * d * PANEL_COLUMNS)
+    panels = int(np.argmin(costs[: affordable + 1]))
+    return Ranking(columns, min(d, panels * PANEL_COLUMNS), other_entries=int(later[panels]))
+
+
+def plan_scatter(x: CsrMatrix, ranking: Ranking, n_threads: int) -> ScatterPlan:
     """Threads share one output by bands, unless it is small or x's rows are too short for that."""
     n, d = x.shape
     output_bytes = 8 * d * d
     triangle_bytes = output_bytes // 2
     tasks = TASKS_PER_WORKER * n_threads
     wanted_bands = max(tasks, triangle_bytes // BAND_BYTES)
-    bands = split(d, min(wanted_bands, x.nnz // (BAND_ENTRIES * n)))
+    bands = split(d, min(wanted_bands, ranking.other_entries // (BAND_ENTRIES * n)))
     bands_pay = len(bands) >= tasks and triangle_bytes > BAND_BYTES
-    if bands_pay or n_threads * output_bytes > SCRATCH_BYTES:
+    group_bytes = output_bytes + 8 * d * ranking.popular
+    if bands_pay or n_threads * group_bytes > SCRATCH_BYTES:
         return ScatterPlan(groups=1, slabs=split_rows(x, x.nnz // SLAB_ENTRIES), bands=bands)
     slabs = split_rows(x, max(n_threads, x.nnz // SLAB_ENTRIES))
     return ScatterPlan(groups=min(n_threads, len(slabs)), slabs=slabs, bands=[Span(0, d)])

@@ -7,7 +7,7 @@ import numpy as np
 from ...centred import Centred
 from ...threads import Span
 from ..jit import helper, inlined, kernel
-from ..simd.stored import readable
+from ..simd.stored import address_of, prefetch, readable
 from ..simd.vectors import add_to, lanes, load, multiply_add, splat
 
 
@@ -62,13 +62,41 @@ def add_moments(z: Csr, rows: Span, scale: np.ndarray, out: np.ndarray) -> None:
             out[column, 1] += weight * value * value
 
 
+@helper
+def scaled_value(z: Csr, row: int, entry: int, scale: np.ndarray) -> float:
+    return _value(z, entry) * scale[z.indices[entry]] * _root(z, row)
+
+
+class Picked(NamedTuple):
+    """Some of the entries in each of a slab's rows."""
+
+    values: np.ndarray
+    indices: np.ndarray
+    spans: np.ndarray  # where each row's start and stop
+
+
+def allocate_picked(rows: int, entries: int) -> Picked:
+    return Picked(
+        values=np.empty(entries),
+        indices=np.empty(entries, np.uint32),
+        spans=np.empty((rows, 2), np.uint64),
+    )
+
+
 @kernel
-def write_values(z: Csr, rows: Span, scale: np.ndarray, out: np.ndarray) -> None:
-    """out = (z[rows] * scale).data."""
-    first = z.indptr[rows.start]
+def pick(
+    z: Csr, slab: Span, rows: Span, scale: np.ndarray, wanted: np.ndarray, out: Picked
+) -> None:
+    """Write the entries of z * scale that are in these rows, and whose column's `wanted` is 1."""
+    place = np.uint64(z.indptr[rows.start] - z.indptr[slab.start])
     for row in range(rows.start, rows.stop):
+        out.spans[row - slab.start, 0] = place
         for entry in range(z.indptr[row], z.indptr[row + 1]):
-            out[entry - first] = _value(z, entry) * scale[z.indices[entry]] * _root(z, row)
+            # An unwanted entry is overwritten, since a branch here would be mispredicted.
+            out.values[place] = scaled_value(z, row, entry, scale)
+            out.indices[place] = z.indices[entry]
+            place += wanted[z.indices[entry]]
+        out.spans[row - slab.start, 1] = place
 
 
 @inlined
@@ -85,13 +113,12 @@ def _search(indices: np.ndarray, low: np.uint64, high: np.uint64, column: int) -
 
 
 @kernel
-def add_band(
-    values: np.ndarray, indices: np.ndarray, indptr: np.ndarray, out: np.ndarray, band: Span
-) -> None:
-    """out[band] += x[:, band].T @ x on and above the diagonal, for the CSR matrix x."""
-    for row in range(len(indptr) - 1):
-        start = np.uint64(indptr[row])
-        stop = np.uint64(indptr[row + 1])
+def add_band(x: Picked, out: np.ndarray, band: Span) -> None:
+    """out[band] += x[:, band].T @ x on and above the diagonal."""
+    values, indices, spans = x
+    for row in range(len(spans)):
+        start = spans[row, 0]
+        stop = spans[row, 1]
         if band.start:
             start = _search(indices, start, stop, band.start)
         for entry in range(start, stop):
@@ -155,3 +182,28 @@ def multiply(z: Csr, rows: Span, v: np.ndarray, y: np.ndarray, out: np.ndarray) 
                 add_to(y, (row - rows.start, first), a)
                 if second != first:
                     add_to(y, (row - rows.start, second), b)
+
+
+@kernel
+def times_one_vector(z: Csr, rows: Span, v: np.ndarray, out: np.ndarray) -> None:
+    """out += z[rows].T @ (z[rows] @ v), where v's rows are one vector each."""
+    one = np.uint64(1)
+    last = np.uint64(len(z.indices)) - one
+    for row in range(rows.start, rows.stop):
+        start = np.uint64(z.indptr[row])
+        stop = np.uint64(z.indptr[row + 1])
+        # Two sums, so that one's additions hide the other's latency.
+        even = odd = splat(0.0)
+        entry = start
+        while entry + one < stop:
+            even = multiply_add(splat(_value(z, entry)), load(v, (z.indices[entry], 0)), even)
+            entry += one
+            odd = multiply_add(splat(_value(z, entry)), load(v, (z.indices[entry], 0)), odd)
+            entry += one
+        if entry < stop:
+            even = multiply_add(splat(_value(z, entry)), load(v, (z.indices[entry], 0)), even)
+        score = (even + odd) * splat(_root(z, row) ** 2)
+        for each in range(start, stop):
+            add_to(out, (z.indices[each], 0), splat(_value(z, each)) * score)
+            in_next_row = z.indices[min(each + stop - start, last)]
+            prefetch(address_of(v, in_next_row, 0))

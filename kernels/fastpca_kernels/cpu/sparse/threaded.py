@@ -1,14 +1,18 @@
 """The sparse products: each allocates its buffers, and runs a kernel on the threads."""
 
+from collections.abc import Callable
 from functools import partial
+from operator import call
 
 import numpy as np
 
 from ...centred import Centred
-from ...threads import Span, run
-from ..buffers import padded, padded_copy
+from ...threads import Span, run, split
+from ..buffers import aligned, padded, padded_copy
 from ..mirror import mirror
-from . import division, kernels
+from . import division, kernels, popular
+from .division import Ranking
+from .popular import LANES, PANEL_COLUMNS, STRIP_ROWS
 
 _EMPTY = np.empty((0, 0))
 
@@ -26,22 +30,61 @@ def moments(z: Centred, n_threads: int) -> np.ndarray:
     return outs.sum(axis=0).T
 
 
+def _add_slabs(
+    z: Centred,
+    slabs: list[Span],
+    bands: list[Span],
+    ranking: Ranking,
+    out: np.ndarray,
+    n_threads: int,
+) -> None:
+    """Add z[slab].T @ z[slab] for each to out's upper triangle."""
+    d = len(out)
+    matrix = kernels.csr(z)
+    ranks = np.argsort(ranking.columns).astype(np.uint32)
+    is_unpopular = (ranks >= ranking.popular).astype(np.uint8)
+    firsts = range(0, ranking.popular, PANEL_COLUMNS)
+    products = {first: aligned((d - first, PANEL_COLUMNS), np.float64) for first in firsts}
+
+    def add_panel(strips: popular.Strips, first: int) -> None:
+        panel = aligned((STRIP_ROWS, PANEL_COLUMNS), np.float64)
+        popular.add_panel(strips, first, panel, products[first])
+
+    def place_panel(first: int) -> None:
+        popular.place_panel(products[first], ranking.columns[first:], out)
+
+    for slab in slabs:
+        height = slab.stop - slab.start
+        entries = matrix.indptr[slab.stop] - matrix.indptr[slab.start]
+        spans = split(height, n_threads, STRIP_ROWS)
+        parts = [Span(slab.start + start, slab.start + stop) for start, stop in spans]
+        writes: list[Callable[[], None]] = []
+        sums: list[Callable[[], None]] = []
+        if ranking.popular:
+            strips = popular.allocate_strips(height, d, entries)
+            sort = partial(popular.sort_strips, matrix, slab)
+            writes += [partial(sort, rows, z.scale, ranks, strips) for rows in parts]
+            sums += [partial(add_panel, strips, first) for first in firsts]
+        if ranking.popular < d:
+            others = kernels.allocate_picked(height, entries)
+            pick = partial(kernels.pick, matrix, slab)
+            writes += [partial(pick, rows, z.scale, is_unpopular, others) for rows in parts]
+            sums += [partial(kernels.add_band, others, out, band) for band in bands]
+        run(call, writes, n_threads)
+        run(call, sums, n_threads)
+    run(place_panel, firsts, n_threads)
+
+
 def scatter(z: Centred, n_threads: int) -> tuple[np.ndarray, np.ndarray]:
     """z.T @ z, and `moments(z)`."""
     d = z.x.shape[1]
-    matrix = kernels.csr(z)
-    plan = division.plan_scatter(z.x, n_threads)
+    ranking = division.rank_columns(z.x)
+    plan = division.plan_scatter(z.x, ranking, n_threads)
     outs = np.zeros((plan.groups, d, d))
 
     def work(group: int) -> None:
-        for slab in plan.slabs[group :: plan.groups]:
-            first_entry = matrix.indptr[slab.start]
-            indptr = matrix.indptr[slab.start : slab.stop + 1] - first_entry
-            indices = matrix.indices[first_entry:]
-            values = np.empty(indptr[-1])
-            kernels.write_values(matrix, slab, z.scale, values)
-            add_band = partial(kernels.add_band, values, indices, indptr, outs[group])
-            run(add_band, plan.bands, n_threads)
+        slabs = plan.slabs[group :: plan.groups]
+        _add_slabs(z, slabs, plan.bands, ranking, outs[group], n_threads // plan.groups)
 
     run(work, range(plan.groups), n_threads)
     out = outs[0] if plan.groups == 1 else outs.sum(axis=0)
@@ -77,7 +120,10 @@ def _sum_over_rows(
     outs = padded((len(spans), z.x.shape[1], width), np.float64)
 
     def work(group: int) -> None:
-        kernels.multiply(matrix, spans[group], v, y, outs[group])
+        if v.shape[1] == LANES:
+            kernels.times_one_vector(matrix, spans[group], v, outs[group])
+        else:
+            kernels.multiply(matrix, spans[group], v, y, outs[group])
 
     run(work, range(len(spans)), n_threads)
     return outs[..., :width].sum(axis=0) * z.scale[:, None]

@@ -10,17 +10,15 @@ DENSE = normal(40, 30)
 Z = weighted(sp.csr_array(DENSE * (DENSE > 0.5)), np.float64, np.random.default_rng(0))
 
 
-def test_write_values():
-    expected = sp.csr_array(written_out(Z)[10:25]).data
-    out = np.empty_like(expected)
-    kernels.write_values(kernels.csr(Z), Span(10, 25), Z.scale, out)
-    assert_close(out, expected, Z)
-
-
-def test_a_band_adds_its_rows_of_the_triangle_and_nothing_else():
-    matrix = kernels.csr(Z)
+def test_a_band_adds_its_rows_of_the_triangle_of_what_was_picked():
+    wanted = (np.arange(30) % 3 > 0).astype(np.uint8)
+    slab = Span(10, 25)
+    picked = kernels.allocate_picked(15, Z.x[10:25].nnz)
+    for rows in Span(18, 25), Span(10, 18):
+        kernels.pick(kernels.csr(Z), slab, rows, Z.scale, wanted, picked)
     out = np.ones((30, 30))
-    kernels.add_band(Z.x.data, matrix.indices, matrix.indptr.copy(), out, Span(7, 19))
+    kernels.add_band(picked, out, Span(7, 19))
+    values = written_out(Z)[10:25] * wanted
     expected = np.ones((30, 30))
-    expected[7:19] += np.triu((Z.x.T @ Z.x).toarray())[7:19]
+    expected[7:19] += np.triu(values.T @ values)[7:19]
     assert_close(out, expected, Z)

@@ -2,9 +2,11 @@
 
 import numpy as np
 import pytest
+import scipy.sparse as sp
 from hypothesis import given
 
 from fastpca_kernels.cpu import sparse
+from fastpca_kernels.cpu.sparse import division
 
 from ..matrices import (
     THREADS,
@@ -13,6 +15,7 @@ from ..matrices import (
     moments_of,
     normal,
     sparse_matrices,
+    weighted,
     written_out,
 )
 
@@ -27,6 +30,21 @@ def test_scatter_and_moments(z, n_threads):
     assert_close(scatter, values.T @ values, z)
     assert_close(sums, expected_sums, z)
     assert_close(squares, expected_squares, z)
+
+
+@pytest.mark.parametrize("n_threads", [1, 3])
+@pytest.mark.parametrize("scratch_bytes", [100_000, 1 << 30])  # room for few panels, and for all
+@pytest.mark.parametrize("densest", [1, 3])
+def test_scatter_with_popular_columns(monkeypatch, n_threads, scratch_bytes, densest):
+    monkeypatch.setattr(division, "SCRATCH_BYTES", scratch_bytes)
+    monkeypatch.setattr(division, "SLAB_ENTRIES", 30_000)
+    rng = np.random.default_rng(0)
+    is_stored = rng.random((1300, 150)) < densest * rng.random(150) ** 2
+    z = weighted(sp.csr_array(normal(1300, 150) * is_stored), np.float64, rng)
+    assert division.rank_columns(z.x).popular
+    values = written_out(z)
+    scatter, _ = sparse.scatter(z, n_threads)
+    assert_close(scatter, values.T @ values, z)
 
 
 @given(z=sparse_matrices(), width=WIDTHS, n_threads=THREADS)
