@@ -12,6 +12,7 @@ import pytest
 from matplotlib import pyplot
 
 import fastpca
+from fastpca import integrations
 from fastpca._utils.choices import BackendName, SolverName
 from fastpca.backends import NAMES
 from fastpca.solvers import SOLVERS
@@ -21,7 +22,8 @@ pyplot.switch_backend("Agg")
 
 def public_objects():
     found = {"fastpca": fastpca}
-    for module in fastpca, fastpca.analysis, fastpca.plot:
+    bridges = [getattr(integrations, name) for name in integrations.__all__]
+    for module in fastpca, fastpca.analysis, fastpca.plot, *bridges:
         for name in module.__all__:
             if not inspect.ismodule(value := getattr(module, name)):
                 found[f"{module.__name__}.{name}"] = value

@@ -10,7 +10,8 @@ from .._utils.matrices import Matrix
 from ..fitting import fit, fit_covariance
 from ..model.truncation import truncated
 from ..planning.parameters import COUNT
-from ..sources import InMemory, as_source, weighted
+from ..sources import InMemory, weighted
+from .annotated import as_source
 from .transformer import Transformer
 
 
@@ -35,8 +36,8 @@ class BasePCA(Transformer):
         Parameters
         ----------
         X : matrix of shape (n_samples, n_features)
-            An array, list, sparse matrix, data frame, tensor or Dask array; a source from
-            `open_data`; an iterator of 2-D batches, or a function that returns one.
+            An array, list, sparse matrix, data frame, tensor, AnnData or Dask array; a source
+            from `open_data`; an iterator of 2-D batches, or a function that returns one.
         y : ignored
         sample_weight : array of shape (n_samples,), optional
             Frequencies: integers give the fit of repeated rows. Their sum must exceed `ddof`.
