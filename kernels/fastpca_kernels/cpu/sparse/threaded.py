@@ -1,8 +1,8 @@
 """The sparse products: each allocates its buffers, and runs a kernel on the threads."""
 
 from collections.abc import Callable
-from functools import partial
-from operator import call
+from functools import partial, reduce
+from operator import call, iadd
 
 import numpy as np
 
@@ -94,7 +94,14 @@ def scatter(z: Centred, n_threads: int) -> tuple[np.ndarray, np.ndarray]:
 
 def _scaled(z: Centred, v: np.ndarray) -> np.ndarray:
     """v for the kernels. Scaling its rows is cheaper than scaling z's columns."""
-    return padded_copy(v * z.scale[:, None], np.float64)
+    return _scale_rows(padded_copy(v, np.float64), z.scale)
+
+
+def _scale_rows(matrix: np.ndarray, scale: np.ndarray) -> np.ndarray:
+    """In place. NumPy is slow along short rows, so it is not asked to multiply by ones."""
+    if np.count_nonzero(scale != 1):
+        matrix *= scale[:, None]
+    return matrix
 
 
 def project(z: Centred, v: np.ndarray, offset: np.ndarray, out: np.ndarray, n_threads: int) -> None:
@@ -117,16 +124,17 @@ def _sum_over_rows(
     """z.T @ y if v is empty, and z.T @ (z @ v) if y is. `width` leaves out their padding."""
     matrix = kernels.csr(z)
     spans = division.row_groups(z.x, width, n_threads)
-    outs = padded((len(spans), z.x.shape[1], width), np.float64)
+    outs = [_EMPTY] * len(spans)
 
     def work(group: int) -> None:
+        outs[group] = padded((z.x.shape[1], width), np.float64)  # cleared in this thread's cache
         if v.shape[1] == LANES:
             kernels.times_one_vector(matrix, spans[group], v, outs[group])
         else:
             kernels.multiply(matrix, spans[group], v, y, outs[group])
 
     run(work, range(len(spans)), n_threads)
-    return outs[..., :width].sum(axis=0) * z.scale[:, None]
+    return _scale_rows(reduce(iadd, outs), z.scale)[:, :width]
 
 
 def back_project(z: Centred, y: np.ndarray, n_threads: int) -> np.ndarray:
