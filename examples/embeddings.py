@@ -32,19 +32,20 @@ def neighbours(vectors: np.ndarray) -> np.ndarray:
 
 dimensions = X.shape[1]
 sizes = [dimensions // factor for factor in (12, 6, 3, 2) if factor <= dimensions]
-pca = PCA(max(sizes)).fit(X)
-scores = pca.transform(X)
-truth = neighbours(X - pca.mean_)
-survivors = []
-for size in sizes:
-    found = neighbours(scores[:, :size])
-    matches = found[:, :, None] == truth[:, None, :]  # each found neighbour against each true one
-    shared = matches.sum() / len(queries)
-    survivors.append(shared)
-    print(f"{size} of {dimensions} dimensions: {shared:.1f} of {NEIGHBOURS} neighbours survive")
-
+truth = neighbours(X)  # as the original index finds them
 _, ax = plt.subplots(figsize=(6, 3.5), layout="constrained")
-ax.plot(sizes, survivors, "o-")
+for center in False, True:
+    scores = PCA(max(sizes), center=center).fit_transform(X)
+    survivors = []
+    for size in sizes:
+        found = neighbours(scores[:, :size])
+        matches = found[:, :, None] == truth[:, None, :]  # each found one against each true one
+        shared = matches.sum() / len(queries)
+        survivors.append(shared)
+        print(f"center={center}, {size} of {dimensions}: {shared:.1f} of {NEIGHBOURS} survive")
+    ax.plot(sizes, survivors, "o-", label=f"center={center}")
+
+ax.legend(loc="lower right")
 ax.set(xlabel=f"Dimensions kept, of {dimensions}", xticks=sizes)
 ax.set(ylabel="Nearest neighbours that survive", ylim=(0, NEIGHBOURS))
 plt.show()

@@ -72,6 +72,7 @@ def test_denoise(run):
 
 
 def test_embeddings(run, tmp_path):
-    np.save(tmp_path / "vectors.npy", gaussian(500, [1] * 16 + [1e-6] * 32) + 3)
-    four, eight, sixteen, half = run("embeddings", tmp_path / "vectors.npy")
+    np.save(tmp_path / "vectors.npy", gaussian(500, [1] * 15 + [1e-6] * 33) + 0.5)
+    four, eight, sixteen, half, *centred = run("embeddings", tmp_path / "vectors.npy")
     assert four < eight < sixteen == half == 10
+    assert centred[-1] < 9  # centring changes the angles, however many components are kept
