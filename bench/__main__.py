@@ -78,6 +78,7 @@ SUITES = {
     "large": lambda _: import_module("bench.large").run(),
     "limits": lambda _: import_module("bench.limits").run(),
     "cli": lambda _: import_module("bench.command_line").run(),
+    "genotypes": lambda _: import_module("bench.genotypes").run(),
 }
 
 
