@@ -85,6 +85,8 @@ def _write_files(pca: BasePCA, data: Dataset, arguments: Namespace, storage: Sto
             pca.save(arguments.model)
     if arguments.loadings:
         variables = {"variable": np.array(variable_names(pca), object)}
+        if data.alleles:
+            variables["alleles"] = np.array(data.alleles, object)
         table = Results(origin=variables, identifiers={}, values=loadings(pca))
         write_table(arguments.loadings, names, [table])
     if arguments.scores:

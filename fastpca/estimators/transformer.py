@@ -20,6 +20,7 @@ from ..model.projection import affine, reconstruction_matrix
 from ..moments.scaling import scalable
 from ..planning import Settings, dispatch, map_blocks
 from ..sources import Edited, Source, check_out
+from ..sources.alleles import require_same_alleles
 from ..sources.output import write
 from .annotated import as_source
 from .feature_names import check_columns, fitted_labels, match_columns
@@ -92,6 +93,11 @@ class Transformer(State):
         model = self._model(needs_variances=self.whiten)
         source = as_source(without_others(X, fitted_labels(vars(self))))
         given, fitted = match_columns(self, model.components.shape[1], source.columns, source.names)
+        if source.alleles and model.alleles:
+            found = [source.alleles[place] for place in given]
+            expected = [model.alleles[place] for place in fitted]
+            names = [source.names[place] for place in given] if source.names else given
+            require_same_alleles(found, expected, names, "the fit")
         solver = LeastSquares(model, fitted, self.whiten)
         if len(given) < source.columns:
             source = Edited(source, partial(_only_columns, given, self._settings().memory_bytes))
@@ -292,9 +298,7 @@ class Transformer(State):
         out: Any = None,
     ) -> Matrix:
         """Over X, once its columns agree with the fit's, with its gaps filled as `missing` says."""
-        source = as_source(X)
-        check_columns(self, model.components.shape[1], source.columns, source.names)
-        source = self._checked(source)
+        source = self._with_fitted_columns(as_source(X), model)
         if self.missing == "raise":
             return self._map(
                 lambda block, backend: function(Rows(block, backend)), source, width, out
@@ -304,16 +308,22 @@ class Transformer(State):
 
     def _transform_by_columns(self, source: Source, model: Model, out: Any) -> Matrix:
         """Wide data has fewer scores than axes, so they are summed in memory."""
-        check_columns(self, model.components.shape[1], source.columns, source.names)
+        source = self._with_fitted_columns(source, model)
         if out is not None:
             check_out(out, source, len(model.components))
         job = partial(project_columns, model, whiten=self.whiten, fills=self.missing == "mean")
         with showing(self.progress):
-            scores, _ = dispatch(job, self._checked(source), self._mapping_settings())
+            scores, _ = dispatch(job, source, self._mapping_settings())
         if out is None:
             return scores
         write(out, [scores])
         return out
+
+    def _with_fitted_columns(self, source: Source, model: Model) -> Source:
+        """The source, or an error if its columns are not those of the fit."""
+        check_columns(self, model.components.shape[1], source.columns, source.names)
+        require_same_alleles(source.alleles, model.alleles, source.names or (), "the fit")
+        return self._checked(source)
 
     def _checked(self, source: Source) -> Source:
         """A code for a missing call would otherwise pass for a count of alleles."""

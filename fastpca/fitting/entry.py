@@ -26,7 +26,9 @@ def fit(source: Source, settings: Settings) -> Model:
             model = fit_summary(one_pass.summarise(source, settings), settings)
         else:
             model = solve(DataProblem(source, settings))
-    return replace(model, na=tuple(source.na)) if source.na else model
+    if source.na or source.alleles:
+        return replace(model, na=tuple(source.na), alleles=source.alleles)
+    return model
 
 
 def fit_summary(summary: Summary, settings: Settings) -> Model:

@@ -39,7 +39,18 @@ def upgraded(record: Record) -> Record:
             f"This has format version {record['version']}, and this fastpca reads up to {VERSION}. "
             "Upgrade fastpca."
         )
-    return _from_version_1(record) if record["version"] == 1 else record
+    if record["version"] == 1:
+        record = _from_version_1(record)
+    if record["version"] == 2:
+        record = _from_version_2(record)
+    return record
+
+
+def _from_version_2(record: Record) -> Record:
+    record = record | {"version": 3}
+    if "model" in record:
+        record["model"] = record["model"] | {"alleles": ()}
+    return record
 
 
 def _from_version_1(record: Record) -> Record:

@@ -94,6 +94,8 @@ class Model:
         in units of `total_deviation`.
     na : sequence of str
         What the reader of the fitted file was told to take as missing.
+    alleles : sequence of str
+        If that was a PLINK .bed, each variant's, such as "A/G", with the counted one first.
 
     Examples
     --------
@@ -121,6 +123,7 @@ class Model:
     factor_loadings: np.ndarray | None = None
     factor_noise: float = 0.0
     na: Sequence[str] = ()
+    alleles: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         for value in vars(self).values():

@@ -11,7 +11,7 @@ import numpy as np
 from ..moments import Moments, Reduced, Summary
 from .model import FitReport, Model
 
-VERSION = 2
+VERSION = 3
 Record: TypeAlias = dict[str, Any]
 
 
@@ -45,6 +45,7 @@ FIELDS = {
         "factor_loadings": Field(float, "dq", optional=True),
         "factor_noise": Field(float),
         "na": Field(list),
+        "alleles": Field(list),
     },
     "report": {
         "solver": Field(str),

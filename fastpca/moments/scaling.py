@@ -87,10 +87,10 @@ def scalable(source: Source, scale: Scaling) -> Source:
     """The source, once it suits `scale`. Values that are not in memory are checked when read."""
     if isinstance(scale, Divisors):
         scale.require_columns(source.columns, source.names)
-    elif scale == "hwe" and source.resident:
+    elif scale == "hwe" and not source.alleles:
+        if not source.resident:
+            return Edited(source, _allele_counts, any_columns=True)
         _allele_counts(source.whole())
-    elif scale == "hwe":
-        return Edited(source, _allele_counts, any_columns=True)
     return source
 
 

@@ -50,6 +50,7 @@ class Source(ABC):
     names: Sequence[Hashable] | None = None
     paths: Sequence[Path] = ()  # the files it reads
     na: Sequence[str] = ()  # what it was told to read as missing
+    alleles: Sequence[str] = ()  # of each column, if the values are certain to count the first
     fetch_seconds: float = 0.0  # of a pass, before any arithmetic
     mapped_rows: int | None = None  # the most that `map` and `fill` give their function at once
 

@@ -52,6 +52,8 @@ class Dataset(Stream):
         The reason for each column that is not analysed, by its name.
     name_column, label_column : str or None
         The identifiers that name the rows, and that put them into groups.
+    alleles : sequence of str
+        For a PLINK .bed, each variant's, such as "A/G". The values count the first.
     is_wide_by_columns : bool
         Whether the matrix is wide, and stored a column after another. `fit` and `transform` then
         read blocks of columns, which is quicker than `batches`.
@@ -79,12 +81,14 @@ class Dataset(Stream):
         self._missing = missing
         self.paths = paths
         self.na = options.na
+        self._is_transposed = options.transpose
         self._keeps_columns = options.keep_columns
         self.columns = parts[0].columns
         self.names = _names(parts, options)
         self.dtype = _common_dtype(parts)
         self.density = parts[0].density
         self.by_columns = self._only_array() is not None and parts[0].by_columns
+        self.alleles = parts[0].alleles if all(part.alleles for part in parts) else ()
         self.fetch_seconds = sum(part.fetch_seconds for part in parts)
         self.description = parts[0].description
         self.set_aside = _set_aside(parts)
@@ -140,7 +144,9 @@ class Dataset(Stream):
         """
         for batch in self._read(size, list(self._identifier_types)):
             block = self._in_common_precision(batch.block)
-            yield Batch(block, batch.path, batch.numbers, self._all_identifiers(batch))
+            yield Batch(
+                block, batch.path, batch.numbers, self._all_identifiers(batch), self.alleles
+            )
 
     def row_names(self) -> list[str] | None:
         """The name of each row.
@@ -207,6 +213,7 @@ class Dataset(Stream):
         """
         loaded = InMemory(self.whole())
         loaded.na = self.na
+        loaded.alleles = self.alleles
         return loaded
 
     def placed(self, backend: Backend) -> Source:
@@ -287,12 +294,42 @@ class Dataset(Stream):
         if not has_gap.any():
             return batch
         if self._missing == "raise":
-            raise _missing_cell(batch.take(np.flatnonzero(has_gap)[:1]))
+            raise self._missing_cell(batch.take(np.flatnonzero(has_gap)[:1]))
         if has_gap.all():
             return None
         complete = batch.take(np.flatnonzero(~has_gap))
-        _require_no_infinity(complete)
+        self._require_no_infinity(complete)
         return complete
+
+    def _missing_cell(self, row: Batch) -> ValueError:
+        place = self._place(row, int(np.isnan(row.block.sample([0])).argmax()))
+        rows = "samples" if self._is_transposed else "rows"
+        return ValueError(
+            f"{place} is missing. Drop such {rows} with --missing drop, or fit with --missing mean "
+            "or --missing em to fill the cells."
+        )
+
+    def _require_no_infinity(self, batch: Batch) -> None:
+        """Once rows are dropped, only the batch knows where the others were in the file."""
+        if not np.isinf(batch.block.stored).any():
+            return
+        for position in range(len(batch)):
+            is_infinite = np.isinf(batch.block.sample([position]))
+            if is_infinite.any():
+                place = self._place(batch.take(np.array([position])), int(is_infinite.argmax()))
+                raise ValueError(f"{place} is infinite. Mend it, or read it as missing with --na.")
+
+    def _place(self, row: Batch, column: int) -> str:
+        name = f"{row.block.place(column) + 1} (counting from 1)"
+        if row.names:
+            name = repr(row.names[column])
+        number = row.numbers[0]
+        if not self._is_transposed:
+            return f"{row.path}: Row {number}, column {name}"
+        part = next(part for part in self._parts if part.path == row.path)
+        if isinstance(part, ArrayFile) and part.name_column is not None:
+            number = repr(part.identifiers[part.name_column][number - 1])
+        return f"{row.path}: Sample {number}, variable {name}"
 
     @cached_property
     def _identifier_types(self) -> "dict[str, pa.DataType]":
@@ -359,29 +396,3 @@ def _set_aside(parts: list[Part]) -> dict[str, str]:
             if reason != reasons.DEFAULT_INDEX:
                 set_aside.setdefault(name, reason)
     return set_aside
-
-
-def _missing_cell(row: Batch) -> ValueError:
-    column = int(np.isnan(row.block.sample([0])).argmax())
-    return ValueError(
-        f"{_place(row, column)} is missing. Drop such rows with --missing drop, or fit with "
-        "--missing mean or --missing em to fill the cells."
-    )
-
-
-def _require_no_infinity(batch: Batch) -> None:
-    """Once rows are dropped, only the batch knows where the others were in the file."""
-    if not np.isinf(batch.block.stored).any():
-        return
-    for position in range(len(batch)):
-        is_infinite = np.isinf(batch.block.sample([position]))
-        if is_infinite.any():
-            place = _place(batch.take(np.array([position])), int(is_infinite.argmax()))
-            raise ValueError(f"{place} is infinite. Mend it, or read it as missing with --na.")
-
-
-def _place(row: Batch, column: int) -> str:
-    name = (
-        repr(row.names[column]) if row.names else f"{row.block.place(column) + 1} (counting from 1)"
-    )
-    return f"{row.path}: Row {row.numbers[0]}, column {name}"

@@ -74,6 +74,8 @@ class Matrix(Part):
         self._used = used
         self.columns = len(used)
         self.names = [names[position] for position in used]
+        if self.alleles:
+            self.alleles = [self.alleles[position] for position in used]
 
     def _apply_beside(
         self, options: Options, others: dict[str, str], stated_reasons: Mapping[int, str] = {}
@@ -127,6 +129,7 @@ class ArrayFile(Matrix):
         self.dtype = stored.dtype
         self.density = stored.density
         self.by_columns = stored.by_columns
+        self.alleles = stored.alleles
         self.fetch_seconds = stored.fetch_seconds
         self.description = stored.description
         named = self._apply_beside(options, stored.set_aside, stored.stated_reasons)

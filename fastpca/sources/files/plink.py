@@ -49,7 +49,7 @@ def bed(path: Path, key: str | None) -> Stored:
     _require_variant_major(path)
     fam, bim = companions(path)
     pedigree = dict(zip(PEDIGREE, _read_columns(fam, path), strict=True))
-    chromosomes, variants, *_ = _read_columns(bim, path)
+    chromosomes, variants, _, _, counted, other = _read_columns(bim, path)
     samples = len(pedigree[SAMPLE_ID])
     _require_size(path, samples, len(variants))
     _require_padding(path, samples, len(variants))
@@ -57,6 +57,7 @@ def bed(path: Path, key: str | None) -> Stored:
     genotypes = Genotypes(path, samples, len(variants))
     stored = Stored(lambda: nullcontext(genotypes), path, watched=[path, fam, bim])
     stored.names = variants
+    stored.alleles = list(map("/".join, zip(counted, other, strict=True)))
     stored.identifiers = lambda: pedigree
     stored.name_column = SAMPLE_ID
     stored.set_aside = dict.fromkeys(PEDIGREE, reasons.PEDIGREE)

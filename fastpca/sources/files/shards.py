@@ -5,8 +5,9 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from ..alleles import require_same_alleles
 from ..tables import reasons
-from ..tables.errors import NoRows
+from ..tables.errors import NoRows, naming
 from ..tables.options import Options, among
 from ..tables.part import Part
 
@@ -27,6 +28,8 @@ def open_shards(
         with suppress(NoRows):
             part = open_part(path, alike)
             _require_width(part, first)
+            with naming(path):
+                require_same_alleles(part.alleles, first.alleles, part.names or (), str(first.path))
             if named is not None and is_guessed:
                 _require_no_more_columns(part, named)
             parts.append(part)

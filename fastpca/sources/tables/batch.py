@@ -40,12 +40,18 @@ class Batch(InMemory):
     """
 
     def __init__(
-        self, block: Block, path: Path, numbers: np.ndarray, identifiers: "dict[str, pa.Array]"
+        self,
+        block: Block,
+        path: Path,
+        numbers: np.ndarray,
+        identifiers: "dict[str, pa.Array]",
+        alleles: Sequence[str] = (),
     ) -> None:
         super().__init__(block)
         self.path = path
         self.numbers = numbers
         self.identifiers = identifiers
+        self.alleles = alleles
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -86,6 +92,7 @@ class Batch(InMemory):
             path=self.path,
             numbers=self.numbers[rows],
             identifiers={name: cells.take(positions) for name, cells in self.identifiers.items()},
+            alleles=self.alleles,
         )
 
     @staticmethod
@@ -119,4 +126,5 @@ class Batch(InMemory):
             path=batches[0].path,
             numbers=np.concatenate([batch.numbers for batch in batches]),
             identifiers=identifiers,
+            alleles=batches[0].alleles,
         )

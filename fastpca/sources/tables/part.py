@@ -1,7 +1,7 @@
 """What a dataset needs of each of its files, whatever the format."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -24,6 +24,7 @@ class Part(ABC):
     dtype: np.dtype
     density: float | None = None
     by_columns = False
+    alleles: Sequence[str] = ()
     fetch_seconds: float
     description = ""
     set_aside: dict[str, str]

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from fastpca import open_data
+from fastpca import load, open_data
 from fastpca.cli import main
 
 from .reading import identifiers, values
@@ -97,6 +97,29 @@ def test_a_bed_needs_its_lists(capsys):
         data.load()
     with pytest.raises(ValueError, match=r"x\.bed needs x\.fam beside it"):
         open_data("x.bed")
+
+
+def test_other_filesets_must_count_the_same_alleles(capsys):
+    assert main(["fit", "x.bed", "--model", "m", "--loadings", "l.csv"]) == 0
+    assert pd.read_csv("l.csv").iloc[9, :2].tolist() == ["rs9", "A1/A2"]
+    pca = load("m")
+    for suffix in ".bed", ".bim", ".fam":
+        shutil.copy(f"x{suffix}", f"y{suffix}")
+    edit_lines("y.bim", lambda lines: [*lines[:7], lines[7].replace("A1", "0"), *lines[8:]])
+    assert_array_equal(pca.transform(open_data("y.bed")), pca.transform(open_data("x.bed")))
+
+    edit_lines("y.bim", lambda lines: [*lines[:9], "1 rs9 0 0 A2 A1", *lines[10:]])
+    message = "'rs9' has A2/A1, not A1/A2"
+    some = open_data("y.bed", columns="rs5:rs99")
+    for call in (
+        lambda: pca.transform(open_data("y.bed")),
+        lambda: pca.project(some),
+        lambda: open_data(["x.bed", "y.bed"]),
+    ):
+        with pytest.raises(ValueError, match=message):
+            call()
+    assert main(["reconstruct", "m", "y.bed", "-o", "r.npy"]) == 1
+    assert message in capsys.readouterr().err
 
 
 def write_raw(separator):

@@ -60,7 +60,7 @@ def test_an_array(path):
     chosen = open_data(path, transpose=True, columns=[29, "x3:x5"], exclude="x3", na=-1)
     assert_holds(chosen, np.where(stored == -1, np.nan, stored).T[:, [29, 4, 5]])
     assert chosen.names == ["x29", "x4", "x5"]
-    with pytest.raises(ValueError, match="Row 3, column 5 "):
+    with pytest.raises(ValueError, match="Sample 3, variable 5 "):
         open_data(path, transpose=True, na=-1, missing="raise").load()
     complete = open_data(path, transpose=True, na=-1, missing="drop")
     assert_array_equal(values(complete), np.delete(X, 2, axis=0))
@@ -91,6 +91,12 @@ def test_exclude_names_rows_or_columns():
     STORED.rename(index={"g3": "s1"}).to_csv("x.csv")
     with pytest.raises(ValueError, match="both a row and a column 's1'"):
         open_data("x.csv", transpose=True, exclude="s1")
+
+
+def test_a_missing_cell_is_named():
+    STORED.replace(X[2, 4], np.nan).to_csv("x.csv")
+    with pytest.raises(ValueError, match="Sample 's2', variable 'g4' is missing"):
+        open_data("x.csv", transpose=True, missing="raise").load()
 
 
 def test_a_row_labels_the_samples():
