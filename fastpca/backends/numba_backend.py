@@ -12,7 +12,7 @@ from fastpca_kernels.cpu import dense, sparse, stacked
 from fastpca_kernels.cpu.dense.narrow import VECTORS
 from fastpca_kernels.cpu.dense.narrow_threaded import SHORTEST_ROWS
 from fastpca_kernels.cpu.probe import require_compiler
-from fastpca_kernels.cpu.simd import HAS_AVX2, VECTOR_BYTES
+from fastpca_kernels.cpu.simd import HAS_AVX2, HAS_VNNI, VECTOR_BYTES
 
 from .blas import blas_threads
 from .costs import HOST_EIGH, NarrowKernel, Speeds
@@ -28,7 +28,7 @@ class NumbaBackend(Backend):
     def speeds(self) -> Speeds:
         cores = self.n_threads
         float32 = 1.6e9 * VECTOR_BYTES * cores
-        products = {1: 2 * float32, 4: float32, 8: float32 / 2}
+        products = {1: (3.6 if HAS_VNNI else 1.8) * float32, 4: float32, 8: float32 / 2}
         return Speeds(
             products=products,
             thin_products=products,
@@ -56,10 +56,11 @@ class NumbaBackend(Backend):
         return blas_threads(1)
 
     def moments(self, z: Centred) -> np.ndarray:
-        if z.sparse:
-            return sparse.moments(z, self.n_threads)
-        _, moments = dense.scatter(z, self.n_threads, product=False)
-        return moments
+        kernels = sparse if z.sparse else dense
+        return kernels.moments(z, self.n_threads)
+
+    def tally(self, z: Centred) -> np.ndarray:
+        return dense.tally(z, self.n_threads)
 
     def scatter(self, z: Centred) -> tuple[np.ndarray, np.ndarray]:
         if z.sparse and z.transposed:

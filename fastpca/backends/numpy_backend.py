@@ -123,6 +123,8 @@ class Backend:
                 values.data *= np.repeat(z.roots, np.diff(values.indptr))
         else:
             values = _shifted(z.x, z.shift)
+            if z.fill is not None:
+                np.copyto(values, z.fill - z.shift, where=np.isnan(values))
             if np.count_nonzero(z.scale != 1):
                 values *= z.scale
             if z.roots is not None:
@@ -161,6 +163,21 @@ class Backend:
         for span, slab in self.slabs(z, at_least=1):
             sums += _roots(z, span) @ slab
             squares += np.ravel(slab.power(2).sum(axis=0)) if z.sparse else self.row_squares(slab.T)
+        return total
+
+    def tally(self, z: Centred) -> np.ndarray:
+        """Four rows: each column's count, sum, least and most, but for NaN. z is dense."""
+        total = np.zeros((4, z.shape[1]))
+        present, sums, least, most = total
+        least[:] = np.inf
+        most[:] = -np.inf
+        for span in spans(z.shape[0], self.slab_rows(z.shape[1])):
+            slab = self.explicit(z.rows(span))
+            np.fmin(least, np.fmin.reduce(slab), out=least)
+            np.fmax(most, np.fmax.reduce(slab), out=most)
+            gaps = np.isnan(slab)
+            present += len(slab) - gaps.sum(axis=0)
+            sums += np.where(gaps, 0, slab).sum(axis=0)
         return total
 
     def scatter(self, z: Centred) -> tuple[Array, np.ndarray]:

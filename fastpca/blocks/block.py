@@ -33,6 +33,7 @@ class Block(ABC):
     masked: bool = False  # whether masked cells have become NaN
     storage: Sequence[np.dtype] | None = None  # each column's dtype, where they were not all one
     remainders: Remainders = field(default_factory=dict)  # of integers that became floats
+    fill: np.ndarray | None = None  # what NaN stands for in each column, in dense rows on the host
 
     sparse: ClassVar[bool]
 
@@ -84,6 +85,13 @@ class Block(ABC):
     @abstractmethod
     def density(self) -> float | None:
         """The share of cells that are stored, or None for a dense block."""
+
+    def written_out(self) -> Self:
+        """The same rows, with no `fill` left to apply."""
+        if self.fill is None:
+            return self
+        values = np.where(np.isnan(self.values), self.fill.astype(self.dtype), self.values)
+        return replace(self, values=values, fill=None)
 
     @abstractmethod
     def dense(self) -> "Block":
@@ -157,6 +165,7 @@ class Block(ABC):
             places=None if self.places is None else self.places[indices],
             storage=storage,
             remainders=remainders,
+            fill=None if self.fill is None else self.fill[indices],
         )
 
     @abstractmethod
@@ -210,8 +219,8 @@ class Block(ABC):
 
     def sample(self, rows: slice | list[int]) -> np.ndarray:
         """A few of the rows, dense, in float64 and on the host."""
-        few = type(self)(to_host(self.values[rows]))
-        return few.dense().values.astype(np.float64)
+        few = type(self)(to_host(self.values[rows]), fill=self.fill)
+        return few.written_out().dense().values.astype(np.float64)
 
     def require_columns(self, count: int, names: Sequence[Hashable] | None) -> None:
         """Raise unless the columns are those of the rows that came before."""
@@ -239,7 +248,7 @@ class Block(ABC):
         """Raise at the first NaN or infinity."""
         if self.dtype.kind in "iub":
             return
-        for part in self._parts_to_check():
+        for part in map(Block.written_out, self._parts_to_check()):
             if not np.isfinite(part.stored).all():
                 raise ValueError(part._describe_first_fault())
 

@@ -46,6 +46,12 @@ class Filler(NamedTuple):
             cells = int(cells / block.density)
         yield from map(self.filled, block.split(cells))
 
+    def marked(self, block: Block) -> Block:
+        """A dense block on the host, whose gaps the CPU's products fill with means as they read."""
+        if block.dtype.kind in "iub":
+            return block
+        return replace(block, fill=self.mean.astype(block.dtype).astype(np.float64))
+
     def filled(self, block: Block) -> Block:
         if not block.has_gaps():
             return block

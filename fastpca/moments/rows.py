@@ -13,6 +13,7 @@ from ..accuracy import Precision
 from ..backends import Backend
 from ..blocks import Array, Block
 from .moments import Moments
+from .shift import as_centred
 
 T = TypeVar("T")
 QR_SLAB = 4  # rows for each column, at least: the triangle is factored again with every slab
@@ -116,8 +117,7 @@ class Centring(NamedTuple):
         return block.sparse and self.shifts_zeros
 
     def _rows(self, block: Block, shift: np.ndarray) -> CentredRows:
-        dtype = self.precision.dtype_of(block)
-        z = Centred(block.values, shift, scale=self.multiplier, roots=block.roots, dtype=dtype)
+        z = as_centred(block, shift, scale=self.multiplier, dtype=self.precision.dtype_of(block))
         return CentredRows(self.backend, z, self.offset)
 
 

@@ -34,6 +34,10 @@ def representable(shift: np.ndarray, dtype: np.dtype) -> np.ndarray:
     return np.rint(shift) if dtype.kind in "iub" else shift
 
 
+def as_centred(block: Block, shift: np.ndarray, scale: np.ndarray, dtype: type) -> Centred:
+    return Centred(block.values, shift, scale, roots=block.roots, dtype=dtype, fill=block.fill)
+
+
 def guess_shift(block: Block, backend: Backend, center: bool, dtype: type) -> Centred:
     """The block about the mean of a few spread-out rows. A constant column becomes exactly 0."""
     sample = _spread_out_rows(block)
@@ -52,7 +56,7 @@ def guess_shift(block: Block, backend: Backend, center: bool, dtype: type) -> Ce
             far &= block.full_columns()
         shift = np.where(far, shift, 0.0)
         spread = np.where(far, spread, abs(sample).max(axis=0))
-    return Centred(block.values, shift, scale=units(spread, dtype), roots=block.roots, dtype=dtype)
+    return as_centred(block, shift, scale=units(spread, dtype), dtype=dtype)
 
 
 def _spread_out_rows(block: Block) -> np.ndarray:

@@ -48,7 +48,7 @@ class Edited(Source):
     def whole(self) -> Block:
         return joined(list(self.edit(self.inner.whole())))
 
-    def placed(self, backend: Backend) -> "Edited":
+    def placed(self, backend: Backend) -> Source:
         return Edited(self.inner.placed(backend), self.edit, self.by_columns)
 
 

@@ -10,7 +10,8 @@ class Centred(NamedTuple):
 
     x is dense or canonical CSR, on the host or a GPU; in a sparse x only stored values shift.
     The vectors are float64, on the host. roots are square roots of row weights, or None.
-    The dtype may be int16 for z.T @ z alone: z is then rounded from float32 to fixed point.
+    The dtype may be int16 for z.T @ z alone: z is then rounded to fixed point.
+    `fill` is what NaN stands for in each column of a dense x. Only the CPU's products take it.
     """
 
     x: Any
@@ -19,6 +20,7 @@ class Centred(NamedTuple):
     roots: np.ndarray | None
     dtype: Any
     transposed: bool = False
+    fill: np.ndarray | None = None
 
     @classmethod
     def plain(cls, x: Any, dtype: Any) -> "Centred":
@@ -42,7 +44,12 @@ class Centred(NamedTuple):
         if span.stop - span.start == self.shape[0]:
             return self
         if self.transposed:
-            return self._replace(x=self.x[:, span], shift=self.shift[span], scale=self.scale[span])
+            return self._replace(
+                x=self.x[:, span],
+                shift=self.shift[span],
+                scale=self.scale[span],
+                fill=None if self.fill is None else self.fill[span],
+            )
         return self._replace(x=self.x[span], roots=None if self.roots is None else self.roots[span])
 
     def affine(self, dtype: Any) -> np.ndarray:
@@ -53,5 +60,7 @@ class Centred(NamedTuple):
     def is_plain(self, dtype: Any) -> bool:
         """Whether x already is this matrix, as one contiguous array of that dtype."""
         if np.count_nonzero(self.shift) or self.transposed or self.sparse or self.roots is not None:
+            return False
+        if self.fill is not None:
             return False
         return self.x.dtype == dtype and self.x.flags.forc and not np.count_nonzero(self.scale != 1)

@@ -46,10 +46,9 @@ def product_dtypes(monkeypatch):
     dtypes = []
     scatter = dense.scatter
 
-    def recorded(z, n_threads, product=True):
-        if product:
-            dtypes.append(z.dtype)
-        return scatter(z, n_threads, product)
+    def recorded(z, n_threads):
+        dtypes.append(z.dtype)
+        return scatter(z, n_threads)
 
     monkeypatch.setattr(dense, "scatter", recorded)
     monkeypatch.setattr(fixed_point, "FEWEST_PRODUCTS", 0)

@@ -172,3 +172,24 @@ def test_normalised_weights_may_have_any_sum(total):
     assert PCA(2, ddof=0).fit(NOISY, sample_weight=weights).noise_variance_ == pytest.approx(
         expected
     )
+
+
+@pytest.mark.parametrize("solver", ["auto", "full", "lanczos"])
+@pytest.mark.parametrize("wide", [False, True])
+def test_mean_fills_float32_as_it_is_read(backend, solver, wide):
+    x = (GAPPY.T if wide else GAPPY).astype("f4")
+    x[:, 1] = np.where(np.isnan(x[:, 1]), np.nan, 0.1)
+    before = x.copy()
+    pca = PCA(3, missing="mean", scale=True, svd_solver=solver, backend=backend).fit(x)
+    means = np.nanmean(x, axis=0, dtype="f8").astype("f4")
+    assert_contract(pca, np.where(np.isnan(x), means, x))
+    assert not pca.components_[:, 1].any()
+    assert np.array_equal(x, before, equal_nan=True)
+
+
+@pytest.mark.parametrize("dtype", ["f2", "f4"])
+def test_mean_does_not_fill_infinity(backend, dtype):
+    x = GAPPY.astype(dtype)
+    x[7, 2] = -np.inf
+    with pytest.raises(ValueError, match="infinity at row 7, column 2"):
+        PCA(2, missing="mean", backend=backend).fit(x)

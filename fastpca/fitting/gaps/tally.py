@@ -1,14 +1,19 @@
 """A first pass that counts the gaps, and finds the means of the other cells."""
 
+from collections.abc import Iterable
 from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
 
-from ...blocks import Array, Block, SparseBlock, to_host
+from fastpca_kernels.centred import Centred
+
+from ...backends import Backend
+from ...blocks import Array, Block, SparseBlock, result_dtype, to_host
 from ...model.filling import Filler, filled_cells
-from ...planning import Settings
-from ...sources import Edited, Source
+from ...planning import Settings, dispatch
+from ...sources import Edited, InMemory, Source
+from ...sources.edited import Edit
 
 HOST_CELLS = 1 << 18  # at a time, in cache
 DEVICE_CELLS = 1 << 26
@@ -60,27 +65,70 @@ def tally(source: Source, settings: Settings) -> Tally:
             f"missing={settings.missing!r} reads the data more than once. Pass a function that "
             "returns the iterator."
         )
-    of_block = partial(_of_block, cells=filled_cells(settings.memory_bytes))
-    placed = source if source.device else source.placed(settings.open("numpy"))
-    counted = placed.fold(of_block, Tally.merged)
-    source.rows = placed.rows
+    count = partial(_count, cells=filled_cells(settings.memory_bytes))
+    if source.device or settings.backend == "cupy":  # host rows are not worth moving to be counted
+        numpy = settings.open("numpy")
+        counted, source.rows = count(source if source.device else source.placed(numpy), numpy)
+    else:
+        (counted, source.rows), _ = dispatch(count, source, settings)
     return counted
 
 
 def mean_filled(source: Source, counted: Tally, settings: Settings) -> Source:
     if not counted.has_gaps:
         return source
-    cells = filled_cells(settings.memory_bytes)
-    return Edited(source, partial(Filler(counted.means).parts, cells=cells))
+    return _MeanFilled(source, Filler(counted.means), filled_cells(settings.memory_bytes))
 
 
-def _of_block(block: Block, cells: int) -> Tally:
+class _MeanFilled(Edited):
+    """On the CPU, dense rows are only marked, and need no copies."""
+
+    def __init__(self, inner: Source, filler: Filler, cells: int) -> None:
+        super().__init__(inner, partial(filler.parts, cells=cells))
+        self.filler = filler
+
+    def placed(self, backend: Backend) -> Source:
+        inner = self.inner.placed(backend)
+        if backend.xp is not np:
+            return Edited(inner, self.edit)
+        if inner.resident and inner.density is None:
+            return InMemory(self.filler.marked(inner.whole()))
+        return Edited(inner, partial(_marked_if_dense, self.filler, self.edit))
+
+
+def _marked_if_dense(filler: Filler, otherwise: Edit, block: Block) -> Iterable[Block]:
+    return otherwise(block) if block.sparse or block.on_device else [filler.marked(block)]
+
+
+def _count(source: Source, backend: Backend, cells: int) -> tuple[Tally, int | None]:
+    """The tally, and the number of rows, which a stream knows only once it has been read."""
+    return source.fold(partial(_of_block, backend=backend, cells=cells), Tally.merged), source.rows
+
+
+def _of_block(block: Block, backend: Backend, cells: int) -> Tally:
     with np.errstate(all="ignore"):
         if isinstance(block, SparseBlock):
             parts = map(_of_sparse, block.on_host().split(int(cells / (block.density or 1))))
-        else:
+        elif block.on_device or block.roots is not None:
             parts = map(_of_dense, block.split(DEVICE_CELLS if block.on_device else HOST_CELLS))
+        else:
+            return _of_unweighted(block, backend)
         return reduce(Tally.merged, parts)
+
+
+def _of_unweighted(block: Block, backend: Backend) -> Tally:
+    z = Centred.plain(block.values, result_dtype(block.dtype).type)
+    present, sums, least, most = backend.tally(z)
+    return Tally(
+        has_gaps=bool((present < len(block)).any()),
+        total_weight=float(len(block)),
+        observations=float(len(block)),
+        weight=present,
+        cells=present,
+        sums=sums,
+        least=least,
+        most=most,
+    )
 
 
 def _weights(block: Block) -> np.ndarray:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numba
+from numba.extending import overload
 
 from .cache import ForgivingCache
 
@@ -49,3 +50,16 @@ def helper(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """Compile a function as part of its caller: quicker than `helper` if it is short or has one."""
     return numba.njit(inline="always", no_cpython_wrapper=True, **_OPTIONS)(function)
+
+
+def by_class(versions: dict[type, Any]) -> Function:
+    """A function for kernels to call, whose version is chosen by its first argument's class."""
+
+    def function(*arguments: Any) -> None:
+        raise NotImplementedError("Only kernels can call this.")
+
+    @overload(function, jit_options=_OPTIONS | {"no_cpython_wrapper": True}, strict=False)
+    def _choose(first: Any, *others: Any) -> Function:
+        return versions[first.instance_class]
+
+    return function

@@ -2,15 +2,24 @@
 
 import numpy as np
 
+from ..threads import TASKS_PER_WORKER, Span, run, split
 from .jit import kernel
 
 BAND_ROWS = 8  # a column of this many float64 rows fills one cache line of the lower triangle
+TASK_ENTRIES = 1 << 17  # about 50 microseconds: less is not worth waking a thread for
+
+
+def mirror(out: np.ndarray, n_threads: int = 1) -> None:
+    """Copy the upper triangle over the lower. Columns past the last row's are left alone."""
+    parts = min(TASKS_PER_WORKER * n_threads, out.size // TASK_ENTRIES)
+    bands = reversed(split(len(out), parts, BAND_ROWS))  # the longest first
+    run(lambda rows: _fill_rows(out, rows), bands, n_threads)
 
 
 @kernel
-def mirror(out: np.ndarray) -> None:
-    """Copy the upper triangle over the lower. Columns past the last row's are left alone."""
-    for top in range(0, len(out), BAND_ROWS):
-        for j in range(top, len(out)):
-            for i in range(top, min(top + BAND_ROWS, j)):
-                out[j, i] = out[i, j]
+def _fill_rows(out: np.ndarray, rows: Span) -> None:
+    for top in range(rows.start, rows.stop, BAND_ROWS):
+        bottom = min(top + BAND_ROWS, rows.stop)
+        for j in range(bottom):
+            for i in range(max(top, j + 1), bottom):
+                out[i, j] = out[j, i]

@@ -74,16 +74,17 @@ def written_out(z):
         x = z.x.toarray()
         values = np.where(x != 0, x - z.shift, 0) * z.scale
     else:
-        values = (z.x - z.shift) * z.scale
+        x = z.x if z.fill is None else np.where(np.isnan(z.x), z.fill, z.x)
+        values = (x - z.shift) * z.scale
     if z.roots is not None:
         values *= z.roots[:, None]
     return values.T if z.transposed else values
 
 
 def moments_of(z):
-    """Each column's sum of z * roots, and of z ** 2."""
+    """Each column's sum of z * roots, and of z ** 2. Transposed, its rows have no roots."""
     values = written_out(z)
-    weighted_twice = z if z.roots is None else z._replace(roots=z.roots**2)
+    weighted_twice = z if z.roots is None or z.transposed else z._replace(roots=z.roots**2)
     return np.array([written_out(weighted_twice).sum(axis=0), (values**2).sum(axis=0)])
 
 

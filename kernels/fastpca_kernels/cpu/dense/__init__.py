@@ -1,15 +1,19 @@
 """Products of a dense matrix that is shifted, scaled and cast one small panel at a time.
 
-threaded     the products: they allocate buffers, and run kernels on the threads
-division     which thread does what
-covariance   the kernel for z.T @ z
-thin         the kernels for z @ b and z.T @ (z @ b), where b has few columns
+covariance   the kernels for z.T @ z, run by covariance_threaded
+thin         the kernels for z @ b and z.T @ (z @ b), where b has few columns, run by threaded
 narrow       the kernel for z.T @ (z @ b) where b has at most four, run by narrow_threaded
+columns      sums down each column
+division     which thread does what
 packing      how those kernels copy part of z into a panel that stays in cache
+strips       panels of floats for z.T @ z
 fixed_point  the same, with values rounded to int16
+integers     the same for 8-bit data, which is multiplied exactly
 """
 
+from .columns import moments, tally
+from .covariance_threaded import scatter
 from .division import TASK_PRODUCTS
-from .threaded import project, scatter, times
+from .threaded import project, times
 
-__all__ = ["TASK_PRODUCTS", "project", "scatter", "times"]
+__all__ = ["TASK_PRODUCTS", "moments", "project", "scatter", "tally", "times"]

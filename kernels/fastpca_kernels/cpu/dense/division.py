@@ -3,13 +3,14 @@
 No two tasks add to the same memory, so results do not depend on how threads are scheduled.
 """
 
-import math
 from collections.abc import Iterator
-from itertools import combinations
-from typing import NamedTuple
+from itertools import combinations, product
+from math import isqrt
+
+import numpy as np
 
 from ...rounds import rounds
-from ...sizes import ceil_div, round_up
+from ...sizes import ceil_div
 from ...threads import TASKS_PER_WORKER, Span, split
 from ..buffers import SCRATCH_BYTES
 from ..simd import MAX_LANES
@@ -18,26 +19,13 @@ from .packing import DEPTH
 TASK_PRODUCTS = 1 << 22  # about 50 microseconds: less is not worth waking a thread for
 ROUND_PRODUCTS = 1 << 35  # a fraction of a second for a thread, after which Ctrl-C is seen
 PACKING_PRODUCTS = 64  # what reading and packing one value costs
-BLOCK_COLUMNS = 768  # of an output block: wide enough that packing them is under 5% of its work
-MOMENT_COLUMNS = 4096  # of a task with no product: their shifts and moments stay in L2
+OWN_OUTPUTS_BYTES = 24 << 20  # at most, for every thread to have its own z.T @ z: they stay in L3
+ROUND_BYTES = 4 << 20  # of packed rows for each thread, where they share the output
+BLOCK_COLUMNS = 192  # of a block of that output, which stays in L2 while a round's rows pass
 BLOCK_MULTIPLE = 48  # blocks start where a whole tile does, at every vector width
-
-
-class Block(NamedTuple):
-    """The part of z.T @ z that is z[:, left].T @ z[:, right]."""
-
-    left: Span
-    right: Span
-
-
-class ScatterPlan(NamedTuple):
-    """A task of z.T @ z is one block, summed over one group's rows into that group's output."""
-
-    workers: int
-    groups: int
-    blocks: list[Block]
-    side: int  # of each output, padded to whole tiles; 0 where only the moments are wanted
-    row_products: int
+BLOCKS_PER_WORKER = 8  # at least, where the output is large enough
+PACKED_COLUMNS = 256  # of one slab, in a task that packs them
+SUMMED_COLUMNS = 1024  # at least, in a task that sums them over all the rows
 
 
 def count_workers(products: int, n_threads: int) -> int:
@@ -45,39 +33,39 @@ def count_workers(products: int, n_threads: int) -> int:
     return max(1, min(n_threads, products // TASK_PRODUCTS))
 
 
-def _count_groups(n: int, d: int, side: int, workers: int) -> int:
-    """A group of rows for each thread, if there are rows and memory enough. Otherwise one."""
-    output_bytes = 8 * (side * side + 2 * d)  # float64 products, and two rows of moments
-    if workers * output_bytes <= SCRATCH_BYTES and n >= workers * DEPTH:
-        return workers
-    return 1
+def has_own_outputs(n: int, side: int, workers: int) -> bool:
+    """Whether each thread should sum a side x side output over rows of its own."""
+    has_rows = n >= workers * DEPTH or workers == 1
+    return has_rows and workers * 8 * side**2 <= OWN_OUTPUTS_BYTES
 
 
-def _split_columns(d: int, product: bool, workers: int, groups: int) -> list[Span]:
-    parts = ceil_div(d, BLOCK_COLUMNS if product else MOMENT_COLUMNS)
-    if groups < workers:
-        # The threads share one output, and p parts make a triangle of about p ** 2 / 2 blocks.
-        parts = max(parts, math.ceil(math.sqrt(2 * TASKS_PER_WORKER * workers)))
-    elif product and d < 2 * BLOCK_COLUMNS:
-        parts = 1
-    return split(d, parts, BLOCK_MULTIPLE)
+def slabs_per_round(slab_bytes: int, slab_products: int, workers: int) -> int:
+    """Where threads share the output. Two rounds' panels are held at a time."""
+    by_memory = min(workers * ROUND_BYTES, SCRATCH_BYTES // 2) // slab_bytes
+    return max(1, min(by_memory, workers * ROUND_PRODUCTS // slab_products))
 
 
-def plan_scatter(n: int, d: int, n_threads: int, product: bool) -> ScatterPlan:
-    """Divide z.T @ z, or without `product` only its columns' moments, for z of n x d."""
-    side = round_up(d, MAX_LANES) if product else 0
-    row_products = d * (side + PACKING_PRODUCTS)
-    workers = count_workers(n * row_products, n_threads)
-    groups = _count_groups(n, d, side, workers)
-    columns = _split_columns(d, product, workers, groups)
-    blocks = []
-    if product:
-        blocks += [Block(left, right) for left, right in combinations(columns, 2)]
+def packing_tasks(slabs: int, d: int) -> np.ndarray:
+    """Rows of a slab's number, and the start and stop of some columns."""
+    spans = split(d, d // PACKED_COLUMNS, MAX_LANES)
+    return np.array([(slab, *span) for slab, span in product(range(slabs), spans)])
+
+
+def output_blocks(d: int, workers: int) -> np.ndarray:
+    """The upper triangle of z.T @ z, as rows of the starts and stops of rows and columns."""
+    # p parts make a triangle of about p ** 2 / 2 blocks.
+    parts = max(ceil_div(d, BLOCK_COLUMNS), isqrt(2 * BLOCKS_PER_WORKER * workers))
+    spans = split(d, parts, BLOCK_MULTIPLE)
+    blocks = [(*left, *right) for left, right in combinations(spans, 2)]
     # Those on the diagonal are half the work, so they come last, to even out the threads.
-    blocks += [Block(span, span) for span in columns]
-    return ScatterPlan(
-        workers=workers, groups=groups, blocks=blocks, side=side, row_products=row_products
-    )
+    return np.array(blocks + [(*span, *span) for span in spans])
+
+
+def column_tasks(n: int, d: int, workers: int) -> tuple[int, list[Span]]:
+    """For sums down each column: how many groups the rows make, and the spans of columns."""
+    spans = split(d, min(d // SUMMED_COLUMNS, TASKS_PER_WORKER * workers), MAX_LANES)
+    groups = 1 if len(spans) == TASKS_PER_WORKER * workers else workers
+    return min(groups, ceil_div(n, MAX_LANES)), spans
 
 
 def row_groups(n: int, row_products: int, workers: int, groups: int) -> Iterator[list[Span]]:

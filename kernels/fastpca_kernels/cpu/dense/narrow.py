@@ -10,10 +10,10 @@ import numpy as np
 
 from ...threads import Span
 from ..jit import helper, kernel
-from ..simd.stored import ONE_LOAD, address_of, prefetch, read
+from ..simd.stored import ONE_LOAD, address_of, prefetch
 from ..simd.tile import Prefetch
 from ..simd.vectors import add_to, lanes, load, multiply_add, splat, total
-from .packing import Shifted, affine_of_columns, affine_of_row
+from .packing import Shifted, affine_of_columns, affine_of_row, centred
 
 VECTORS = 4
 RUN = 1024  # columns at a time: their part of the vectors stays in L1 while a slab's rows pass
@@ -37,9 +37,8 @@ def slab_rows(x: np.ndarray) -> int:
 @helper
 def _centred(z: Shifted, row: int, left: int, count: int) -> Any:
     """One vector of a row, before weights. `count` is `read`'s."""
-    x, affine, _, by_row = z
-    high, scale, low = affine_of_row(affine, row) if by_row else affine_of_columns(affine, left)
-    return multiply_add(read(x, row, left, count, affine) - high, scale, low)
+    affine = affine_of_row(z.affine, row) if z.by_row else affine_of_columns(z.affine, left)
+    return centred(z, row, left, count, affine)
 
 
 @helper
@@ -141,9 +140,9 @@ def sweep(
     An empty b skips the first product, and an empty out the second. With both, `scores` need
     only hold one slab, and z's roots weight the rows. Otherwise the caller applies the roots.
     """
-    x, affine, roots, by_row = z
+    x, affine, fill, roots, by_row = z
     # Two copies of the loops: asking this inside them takes a quarter longer.
     if by_row:
-        _sweep(Shifted(x, affine, roots, True), rows, height, b, scores, out)
+        _sweep(Shifted(x, affine, fill, roots, True), rows, height, b, scores, out)
     else:
-        _sweep(Shifted(x, affine, roots, False), rows, height, b, scores, out)
+        _sweep(Shifted(x, affine, fill, roots, False), rows, height, b, scores, out)

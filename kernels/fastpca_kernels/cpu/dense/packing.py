@@ -8,16 +8,14 @@ from ...centred import Centred
 from ...threads import Span
 from ..buffers import padded_copy
 from ..jit import helper, inlined
-from ..simd.formats import store_pair
 from ..simd.stored import ONE_LOAD, address_of, prefetch, read, readable
-from ..simd.vectors import add_to, lanes, load, multiply_add, splat, store, widen
+from ..simd.vectors import lanes, load, multiply_add, splat, store, where_nan
 
 DEPTH = 256  # products summed in float32 before they move to float64
 STREAMS = 8  # rows read side by side: few enough for the hardware prefetcher to follow
-PITCH = DEPTH + 16  # of a panel of rows: not a power of two, or they would share cache sets
+ROWS_AHEAD = 16  # are prefetched
 
 HIGH, SCALE, LOW = range(3)  # the rows of `Shifted.affine`
-SUMS, SQUARES = range(2)  # the rows of moments
 
 
 class Shifted(NamedTuple):
@@ -25,16 +23,16 @@ class Shifted(NamedTuple):
 
     x: np.ndarray
     affine: np.ndarray  # high, scale and low for each column of x, padded to whole vectors
+    fill: np.ndarray | None  # for each column too
     roots: np.ndarray  # for each row of x, padded likewise; empty where there are no weights
-    by_row: bool  # whether those two are the other way round
+    by_row: bool  # whether those three are the other way round
 
 
-class Panel(NamedTuple):
-    """A part of a scratch array, laid out as strips that are one vector wide."""
+class Layout(NamedTuple):
+    """Where packed values go in an array. The numbers count elements."""
 
-    values: np.ndarray
     offset: int
-    strip_step: int
+    vector_step: int  # along a row
     row_step: int
 
 
@@ -50,6 +48,7 @@ def shifted(z: Centred, transpose: bool) -> Shifted:
     return Shifted(
         x=readable(z.x.T if transpose else z.x),
         affine=padded_copy(z.affine(z.dtype), z.dtype),
+        fill=None if z.fill is None else padded_copy(z.fill, z.dtype),
         roots=np.empty(0, z.dtype) if z.roots is None else padded_copy(z.roots, z.dtype),
         by_row=transpose,
     )
@@ -75,7 +74,7 @@ def rows_after(x: np.ndarray, rows: Span, columns: int) -> Memory:
 
 
 @helper
-def _can_load_vectors(x: np.ndarray, rows: Span, stop: int) -> bool:
+def can_load_vectors(x: np.ndarray, rows: Span, stop: int) -> bool:
     """Whether these rows can be read up to column `stop` in whole vectors, within x's memory.
 
     A vector's spare lanes may run on into the next row, but not past the last in memory.
@@ -87,82 +86,73 @@ def _can_load_vectors(x: np.ndarray, rows: Span, stop: int) -> bool:
     return column_stride == x.itemsize and furthest_row + overrun <= last_row
 
 
-@inlined
+@helper
 def affine_of_columns(affine: np.ndarray, left: int) -> tuple[Any, Any, Any]:
     return load(affine, (HIGH, left)), load(affine, (SCALE, left)), load(affine, (LOW, left))
 
 
-@inlined
+@helper
 def affine_of_row(affine: np.ndarray, row: int) -> tuple[Any, Any, Any]:
     return splat(affine[HIGH, row]), splat(affine[SCALE, row]), splat(affine[LOW, row])
 
 
 @helper
-def pack_strips(
-    z: Shifted, rows: Span, columns: Span, panel: Panel, moments: np.ndarray, measure: bool
-) -> None:
-    """Write z[rows, columns] to a panel. If `measure`, add its columns' moments to `moments`."""
-    x, affine, roots, by_row = z
-    width = lanes(affine)
-    row_stride, column_stride = x.strides
-    row_major = column_stride == x.itemsize
-    height = STREAMS if row_major else DEPTH
-    zero = splat(affine.dtype.type(0))
-    for top in range(rows.start, rows.stop, height):
-        bottom = min(top + height, rows.stop)
-        for left in range(columns.start, columns.stop, width):
-            strip = panel.offset + (left - columns.start) // width * panel.strip_step
-            count = min(width, columns.stop - left)
-            if row_major and _can_load_vectors(x, Span(top, bottom), left + width):
-                count = ONE_LOAD
-            high, scale, low = affine_of_columns(affine, 0 if by_row else left)
-            sums = widen(zero)
-            squares = widen(zero)
-            previous = zero
-            for row in range(top, bottom):
-                if by_row:
-                    high, scale, low = affine_of_row(affine, row)
-                value = multiply_add(read(x, row, left, count, affine) - high, scale, low)
-                # The next rows, or in column-major data a line of each of the next strip's columns.
-                next_column = width + (row & (width - 1))
-                ahead = STREAMS * row_stride if row_major else next_column * column_stride
-                prefetch(address_of(x, row, left) + ahead)
-                weighted = value
-                if roots.size:
-                    root = load(roots, left) if by_row else splat(roots[row])
-                    value = value * root
-                    weighted = value * root
-                if measure:
-                    sums += widen(weighted)
-                    squares = multiply_add(widen(value), widen(value), squares)
-                # Rows are stored in pairs, since a panel's format may put both in one vector.
-                if (row - top) & 1:
-                    pair = (row - rows.start) >> 1
-                    store_pair(panel.values, strip, panel.row_step, pair, previous, value)
-                previous = value
-            if (bottom - top) & 1:
-                pair = (bottom - rows.start) >> 1
-                store_pair(panel.values, strip, panel.row_step, pair, previous, zero)
-            if measure:
-                add_to(moments, (SUMS, left), sums)
-                add_to(moments, (SQUARES, left), squares)
+def _filled(value: Any, fill: np.ndarray | None, by_row: bool, row: int, left: int) -> Any:
+    if fill is None:  # which is known as it compiles
+        return value
+    return where_nan(value, splat(fill[row]) if by_row else load(fill, left), value)
 
 
 @helper
-def pack_rows(z: Shifted, rows: Span, columns: Span, out: np.ndarray) -> None:
-    """Write z[rows, columns] to the top left of out, whose rows are PITCH long."""
-    x, affine, roots, by_row = z
-    width = lanes(affine)
-    if roots.size or not _can_load_vectors(x, rows, columns.stop + width - 1):
-        panel = Panel(values=out, offset=0, strip_step=width, row_step=PITCH)
-        pack_strips(z, rows, columns, panel, moments=affine, measure=np.bool_(False))
-        return
-    # The usual case has a tighter loop.
-    for row in range(rows.start, rows.stop):
-        offset = (row - rows.start) * PITCH - columns.start
-        high, scale, low = affine_of_row(affine, row if by_row else 0)
-        for left in range(columns.start, columns.stop, width):
-            if not by_row:
-                high, scale, low = affine_of_columns(affine, left)
-            value = read(x, row, left, ONE_LOAD, affine)
-            store(out, offset + left, multiply_add(value - high, scale, low))
+def centred(z: Shifted, row: int, left: int, count: int, affine: tuple[Any, Any, Any]) -> Any:
+    """One vector of a row, before weights. `count` is `read`'s."""
+    high, scale, low = affine
+    value = _filled(read(z.x, row, left, count, z.affine), z.fill, z.by_row, row, left)
+    return multiply_add(value - high, scale, low)
+
+
+@inlined
+def _pack_streams(z: Shifted, top: int, columns: Span, out: np.ndarray, layout: Layout) -> None:
+    """The usual case, of STREAMS rows that have no weights and can be loaded as vectors."""
+    x = z.x
+    offset = layout.offset
+    for left in range(columns.start, columns.stop, lanes(out)):
+        affine = affine_of_columns(z.affine, 0 if z.by_row else left)
+        for i in range(STREAMS):
+            if z.by_row:
+                affine = affine_of_row(z.affine, top + i)
+            value = centred(z, top + i, left, ONE_LOAD, affine)
+            store(out, offset + i * layout.row_step, value)
+            prefetch(address_of(x, top + i + ROWS_AHEAD, left))
+        offset += layout.vector_step
+
+
+@inlined
+def _pack_any(z: Shifted, rows: Span, columns: Span, out: np.ndarray, layout: Layout) -> None:
+    x = z.x
+    width = lanes(out)
+    offset = layout.offset
+    for left in range(columns.start, columns.stop, width):
+        is_one_load = can_load_vectors(x, rows, left + width)
+        count = ONE_LOAD if is_one_load else min(width, columns.stop - left)
+        for row in range(rows.start, rows.stop):
+            affine = affine_of_row(z.affine, row) if z.by_row else affine_of_columns(z.affine, left)
+            value = centred(z, row, left, count, affine)
+            if z.roots.size:
+                value = value * (load(z.roots, left) if z.by_row else splat(z.roots[row]))
+            store(out, offset + (row - rows.start) * layout.row_step, value)
+            prefetch(address_of(x, row + ROWS_AHEAD, left))
+        offset += layout.vector_step
+
+
+@helper
+def pack(z: Shifted, rows: Span, columns: Span, out: np.ndarray, layout: Layout) -> None:
+    """Write z[rows, columns] to out, whose dtype is z's. A row's spare lanes hold anything."""
+    is_usual = not z.roots.size and can_load_vectors(z.x, rows, columns.stop + lanes(out) - 1)
+    for top in range(rows.start, rows.stop, STREAMS):
+        offset = layout.offset + (top - rows.start) * layout.row_step
+        part = Layout(offset, layout.vector_step, layout.row_step)
+        if is_usual and top + STREAMS <= rows.stop:
+            _pack_streams(z, top, columns, out, part)
+        else:
+            _pack_any(z, Span(top, min(top + STREAMS, rows.stop)), columns, out, part)

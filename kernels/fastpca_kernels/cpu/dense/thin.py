@@ -13,11 +13,12 @@ from ..jit import helper, inlined, kernel
 from ..simd import LINE_BYTES
 from ..simd.tile import TILE_ROWS, TILE_VECTORS, Operand, Prefetch, Steps, tile
 from ..simd.vectors import lanes
-from .packing import DEPTH, PITCH, Memory, Shifted, pack_rows, rows_after
+from .packing import DEPTH, Layout, Memory, Shifted, pack, rows_after
 
 SLAB_ROWS = 64  # rows of y @ b computed at a time: y.T @ (y @ b) finds them in cache again
 PANEL_ROWS = 16  # rows of y that are packed at a time, to stay in L1
 FLIPPED_PANEL_ROWS = 256  # the same where they are z's columns, and short runs would read slowly
+PITCH = DEPTH + 16  # of a panel: not a power of two, or its rows would share cache sets
 
 
 class Scratch(NamedTuple):
@@ -62,7 +63,7 @@ def _multiply(
             panel_rows = Span(top, min(top + height, rows.stop))
             z_rows = panel_columns if flip else panel_rows
             z_columns = panel_rows if flip else panel_columns
-            pack_rows(z, z_rows, z_columns, panel)
+            pack(z, z_rows, z_columns, panel, Layout(offset=0, vector_step=width, row_step=PITCH))
             for j in range(0, b_vectors, TILE_VECTORS):
                 offset = (left - columns.start) * pitch + j * width
                 b_part = Operand(values=b, offset=offset, step=width, depth_step=pitch)

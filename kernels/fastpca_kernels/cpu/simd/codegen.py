@@ -1,6 +1,7 @@
 """The way from a Numba call to LLVM instructions, and the instructions that intrinsics share."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeAlias
 
 from llvmlite import ir
@@ -10,6 +11,7 @@ from numba.core import cgutils
 Intrinsic = tuple[Any, Callable[..., ir.Value]]  # a signature, and what generates its code
 Index: TypeAlias = ir.Value | tuple[ir.Value, ir.Value]  # an offset, or a row and a column
 
+I8 = ir.IntType(8)
 I16 = ir.IntType(16)
 I32 = ir.IntType(32)
 I64 = ir.IntType(64)
@@ -59,6 +61,19 @@ def define(signature: Any, build: Callable[..., ir.Value]) -> Intrinsic:
     return signature, generate
 
 
+@contextmanager
+def unrolled_loop(builder: ir.IRBuilder, count: ir.Value, copies: int) -> Iterator[ir.Value]:
+    """A loop over range(count), whose body LLVM writes out several times. It yields the index."""
+    with cgutils.for_range(builder, count) as loop:
+        yield loop.index
+        last_block = builder.block
+    module = builder.module
+    hint = module.add_metadata(["llvm.loop.unroll.count", I32(copies)])
+    identity = ir.MDValue(module, [], name=str(len(module.metadata)))
+    identity.operands = (identity, hint)  # LLVM wants a loop's metadata to begin with itself
+    last_block.terminator.set_metadata("llvm.loop", identity)
+
+
 def advance(builder: ir.IRBuilder, offset: ir.Value, count: ir.Value, step: ir.Value) -> ir.Value:
     """offset + count * step."""
     return builder.add(offset, builder.mul(count, step))
@@ -99,6 +114,24 @@ def pick(builder: ir.IRBuilder, vector: ir.Value, lanes: Sequence[int]) -> ir.Va
     return builder.shuffle_vector(vector, vector, mask)
 
 
+def transposed(builder: ir.IRBuilder, rows: Sequence[ir.Value]) -> list[ir.Value]:
+    """Of a square. Each round swaps the corners of smaller squares, down to those of 2 x 2."""
+    width = len(rows)
+    mask = ir.VectorType(I32, width)
+    rows = list(rows)
+    half = width // 2
+    while half:
+        upper_lanes = mask([i + width - half if i & half else i for i in range(width)])
+        lower_lanes = mask([i + width if i & half else i + half for i in range(width)])
+        for i in (i for i in range(width) if not i & half):
+            upper = rows[i]
+            lower = rows[i + half]
+            rows[i] = builder.shuffle_vector(upper, lower, upper_lanes)
+            rows[i + half] = builder.shuffle_vector(upper, lower, lower_lanes)
+        half //= 2
+    return rows
+
+
 def splat(builder: ir.IRBuilder, scalar: ir.Value, count: int) -> ir.Value:
     """A vector of `count` copies of a scalar."""
     empty = ir.VectorType(scalar.type, 1)(None)
@@ -117,7 +150,8 @@ def convert(
     return instruction(vector, same_lanes(vector, element))
 
 
-def _call(builder: ir.IRBuilder, name: str, result: ir.Type, *arguments: ir.Value) -> ir.Value:
+def call(builder: ir.IRBuilder, name: str, result: ir.Type, *arguments: ir.Value) -> ir.Value:
+    """One of LLVM's own functions."""
     kind = ir.FunctionType(result, [argument.type for argument in arguments])
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
 
@@ -125,13 +159,13 @@ def _call(builder: ir.IRBuilder, name: str, result: ir.Type, *arguments: ir.Valu
 def multiply_add(builder: ir.IRBuilder, a: ir.Value, b: ir.Value, total: ir.Value) -> ir.Value:
     """a * b + total for vectors of floats, fused where the CPU can."""
     name = f"llvm.fmuladd.v{a.type.count}{a.type.element.intrinsic_name}"
-    return _call(builder, name, a.type, a, b, total)
+    return call(builder, name, a.type, a, b, total)
 
 
 def unary(builder: ir.IRBuilder, name: str, vector: ir.Value) -> ir.Value:
     """One of LLVM's functions of a vector of floats."""
     kind = vector.type
-    return _call(builder, f"llvm.{name}.v{kind.count}{kind.element.intrinsic_name}", kind, vector)
+    return call(builder, f"llvm.{name}.v{kind.count}{kind.element.intrinsic_name}", kind, vector)
 
 
 def prefetch(builder: ir.IRBuilder, address: ir.Value) -> None:
@@ -140,4 +174,4 @@ def prefetch(builder: ir.IRBuilder, address: ir.Value) -> None:
     into_l2 = I32(2)
     as_data = I32(1)
     pointer = builder.inttoptr(address, cgutils.voidptr_t)
-    _call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, for_reading, into_l2, as_data)
+    call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, for_reading, into_l2, as_data)

@@ -16,6 +16,7 @@ from .vectors import Vector
 _EXTRA_EXPONENT_BITS = 3
 _EXTRA_EXPONENT_MASK = 0x70000000
 _FLOAT16_EXPONENT_MASK = 0x7C000000
+_FLOAT32_EXPONENT_MASK = 0x7F800000
 _BIAS_RATIO = 2.0 ** (127 - 15)
 
 
@@ -32,10 +33,7 @@ def readable(x: np.ndarray) -> np.ndarray:
 
 
 def _decode(builder: ir.IRBuilder, bits: ir.Value, name: str) -> ir.Value:
-    """float32 from 16-bit floats, by integer arithmetic: not every CPU has an instruction.
-
-    A float16 infinity becomes NaN, which reveals it in a sum just as well.
-    """
+    """float32 from 16-bit floats, by integer arithmetic: not every CPU has an instruction."""
     words = same_lanes(bits, I32)
     floats = same_lanes(bits, F32)
     upper_half = builder.shl(builder.zext(bits, words), words(16))
@@ -47,7 +45,8 @@ def _decode(builder: ir.IRBuilder, bits: ir.Value, name: str) -> ir.Value:
     value = builder.fmul(builder.bitcast(moved, floats), floats(_BIAS_RATIO))
     exponent = builder.and_(upper_half, words(_FLOAT16_EXPONENT_MASK))
     not_finite = builder.icmp_signed("==", exponent, words(_FLOAT16_EXPONENT_MASK))
-    return builder.select(not_finite, floats(float("nan")), value)
+    special = builder.bitcast(builder.or_(moved, words(_FLOAT32_EXPONENT_MASK)), floats)
+    return builder.select(not_finite, special, value)
 
 
 def _as_floats(

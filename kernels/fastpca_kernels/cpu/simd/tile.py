@@ -10,7 +10,7 @@ from numba.extending import intrinsic
 
 from . import HAS_AVX512, LINE_BYTES, codegen
 from .codegen import F64, I64, Array, Intrinsic, advance, define
-from .formats import accumulate
+from .formats import PAIRS, format_of
 from .vectors import Vector
 
 # A tile's sums fill three quarters of the registers: 24 of AVX-512's 32, 12 of AVX2's 16.
@@ -18,6 +18,7 @@ TILE_ROWS = 8 if HAS_AVX512 else 4
 TILE_VECTORS = 3
 # Integer products need registers of their own before they are added, and AVX2 has none to spare.
 INTEGER_TILE_VECTORS = 3 if HAS_AVX512 else 2
+INTEGER_LOOP_TERMS = 1 if HAS_AVX512 else 4  # in a turn of the loop: so small a tile gains 10%
 _FLOAT64_PER_LINE = LINE_BYTES // 8
 
 
@@ -40,13 +41,13 @@ class Prefetch(NamedTuple):
 class Steps(NamedTuple):
     """What 1 stands for in each row of a tile's left factor, and each column of its right one."""
 
-    values: Any  # float64, or None if the factors stand for themselves
+    values: Any  # float64. Only PAIRS have steps.
     left: int  # where each factor's steps start
     right: int
 
 
 def _most_vectors(dtype: types.Type) -> int:
-    return INTEGER_TILE_VECTORS if dtype == types.int32 else TILE_VECTORS
+    return INTEGER_TILE_VECTORS if isinstance(dtype, types.Integer) else TILE_VECTORS
 
 
 @intrinsic
@@ -67,17 +68,20 @@ def _sum_products(
     left: Operand,
     right: Operand,
     depth: ir.Value,
-    ahead: Prefetch,
+    ahead: Prefetch | None,
     shape: tuple[int, int],
-    kind: ir.VectorType,
+    dtype: types.Type,
 ) -> list[ir.Value]:
     """The loop over the depth, for a shape of rows by vectors. It returns the sums, row by row."""
     rows, vectors = shape
+    kind = ir.VectorType(right.values.element, Vector(dtype).count)
+    accumulate, finish = format_of(dtype)
     cells = list(product(range(rows), range(vectors)))
     sums = [cgutils.alloca_once_value(builder, kind(None)) for _ in cells]
-    with cgutils.for_range(builder, depth) as loop:
-        term = loop.index
-        codegen.prefetch(builder, advance(builder, ahead.address, term, ahead.step))
+    copies = INTEGER_LOOP_TERMS if isinstance(dtype, types.Integer) else 1
+    with codegen.unrolled_loop(builder, depth, copies) as term:
+        if ahead is not None:
+            codegen.prefetch(builder, advance(builder, ahead.address, term, ahead.step))
         right_vectors = [
             codegen.load(builder, _pointer_to(builder, right, j, term), kind)
             for j in range(vectors)
@@ -87,7 +91,7 @@ def _sum_products(
             left_vector = codegen.splat(builder, left_value, kind.count)
             updated = accumulate(builder, left_vector, right_vectors[j], builder.load(total))
             builder.store(updated, total)
-    return [builder.load(total) for total in sums]
+    return [finish(builder, builder.load(total)) for total in sums]
 
 
 def _prefetch_outputs(
@@ -107,19 +111,19 @@ def _prefetch_outputs(
     return pointers
 
 
-def _times_steps(
-    builder: ir.IRBuilder, total: ir.Value, steps: Steps, cell: tuple[int, int]
-) -> ir.Value:
-    """The sum at a row and a vector of the tile, in the units of the data."""
-    if not isinstance(steps.values, Array):
-        return total
+def _add_sum(
+    builder: ir.IRBuilder, pointer: ir.Value, total: ir.Value, steps: Steps, cell: tuple[int, int]
+) -> None:
+    """Add the sum at a row and a vector of the tile to the output, in the units of the data."""
     row, vector = cell
     width = total.type.count
     total = codegen.convert(builder, total, F64)
     left = codegen.pointer_to(builder, steps.values, builder.add(steps.left, I64(row)))
     right = codegen.pointer_to(builder, steps.values, builder.add(steps.right, I64(vector * width)))
     total = builder.fmul(total, codegen.splat(builder, builder.load(left), width))
-    return builder.fmul(total, codegen.load(builder, right, total.type))
+    right_steps = codegen.load(builder, right, total.type)
+    before = codegen.load(builder, pointer, total.type)
+    codegen.store(builder, pointer, codegen.multiply_add(builder, total, right_steps, before))
 
 
 @intrinsic
@@ -153,15 +157,43 @@ def tile(
         ahead: Prefetch,
         steps: Steps,
     ) -> None:
-        kind = ir.VectorType(right.values.element, width)
         # Registers cannot be indexed, so each number of vectors has a loop of its own.
         for count in range(1, _most_vectors(dtype) + 1):
             shape = (TILE_ROWS, count)
             with builder.if_then(builder.icmp_signed("==", vectors, I64(count))):
                 outputs = _prefetch_outputs(builder, out, corner, shape, width)
-                sums = _sum_products(builder, left, right, depth, ahead, shape, kind)
+                sums = _sum_products(builder, left, right, depth, ahead, shape, dtype)
                 cells = product(range(TILE_ROWS), range(count))
                 for cell, pointer, total in zip(cells, outputs, sums, strict=True):
-                    codegen.add_to(builder, pointer, _times_steps(builder, total, steps, cell))
+                    if dtype.name == PAIRS.name:
+                        _add_sum(builder, pointer, total, steps, cell)
+                    else:
+                        codegen.add_to(builder, pointer, total)
 
     return define(types.void(left, right, depth, vectors, out, corner, ahead, steps), build)
+
+
+@intrinsic
+def tile_row(
+    _: Any,
+    left: types.NamedTuple,
+    right: types.NamedTuple,
+    depth: types.Integer,
+    out: types.Array,
+    corner: types.UniTuple,
+) -> Intrinsic:
+    """As `tile`, for one row by one vector."""
+    dtype = Operand(*right).values.dtype
+
+    def build(
+        builder: ir.IRBuilder,
+        left: Operand,
+        right: Operand,
+        depth: ir.Value,
+        out: Array,
+        corner: tuple[ir.Value, ir.Value],
+    ) -> None:
+        (total,) = _sum_products(builder, left, right, depth, None, (1, 1), dtype)
+        codegen.add_to(builder, codegen.pointer_to(builder, out, corner), total)
+
+    return define(types.void(left, right, depth, out, corner), build)

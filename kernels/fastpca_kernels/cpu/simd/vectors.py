@@ -74,6 +74,16 @@ def widen(_: Any, vector: Vector) -> Intrinsic:
 
 
 @intrinsic
+def cast(_: Any, vector: Vector, like: types.Array) -> Intrinsic:
+    """The same lanes in an array's dtype."""
+
+    def build(builder: ir.IRBuilder, vector: ir.Value, like: Array) -> ir.Value:
+        return codegen.convert(builder, vector, like.element)
+
+    return define(Vector(like.dtype, vector.count)(vector, like), build)
+
+
+@intrinsic
 def multiply_add(_: Any, a: Vector, b: Vector, total: Vector) -> Intrinsic:
     """a * b + total."""
     return define(total(a, b, total), codegen.multiply_add)
@@ -105,15 +115,35 @@ def copysign(_: Any, sizes: Vector, signs: Vector) -> Intrinsic:
 
 
 @intrinsic
-def sqrt(_: Any, vector: Vector) -> Intrinsic:
-    """Each lane's square root."""
-    return define(vector(vector), lambda builder, vector: codegen.unary(builder, "sqrt", vector))
+def minimum(_: Any, a: Vector, b: Vector) -> Intrinsic:
+    """The smaller in each lane, or b's where either is NaN."""
+
+    def build(builder: ir.IRBuilder, a: ir.Value, b: ir.Value) -> ir.Value:
+        return builder.select(builder.fcmp_ordered("<", a, b), a, b)
+
+    return define(a(a, b), build)
 
 
 @intrinsic
-def rint(_: Any, vector: Vector) -> Intrinsic:
-    """Each lane's nearest whole number."""
-    return define(vector(vector), lambda builder, vector: codegen.unary(builder, "rint", vector))
+def where_nan(_: Any, vector: Vector, if_nan: Vector, otherwise: Vector) -> Intrinsic:
+    """np.where(np.isnan(vector), if_nan, otherwise)."""
+
+    def build(builder: ir.IRBuilder, vector: ir.Value, *choices: ir.Value) -> ir.Value:
+        return builder.select(builder.fcmp_unordered("uno", vector, vector), *choices)
+
+    return define(otherwise(vector, if_nan, otherwise), build)
+
+
+@intrinsic
+def absolute(_: Any, vector: Vector) -> Intrinsic:
+    """Each lane's magnitude."""
+    return define(vector(vector), lambda builder, vector: codegen.unary(builder, "fabs", vector))
+
+
+@intrinsic
+def sqrt(_: Any, vector: Vector) -> Intrinsic:
+    """Each lane's square root."""
+    return define(vector(vector), lambda builder, vector: codegen.unary(builder, "sqrt", vector))
 
 
 @intrinsic
@@ -143,6 +173,17 @@ def load(_: Any, array: types.Array, index: types.Type) -> Intrinsic:
 
 
 @intrinsic
+def load_like(_: Any, array: types.Array, index: types.Type, like: Vector) -> Intrinsic:
+    """The same, with as many lanes as another vector."""
+
+    def build(builder: ir.IRBuilder, array: Array, index: Index, like: ir.Value) -> ir.Value:
+        pointer = codegen.pointer_to(builder, array, index)
+        return codegen.load(builder, pointer, codegen.same_lanes(like, array.element))
+
+    return define(Vector(array.dtype, like.count)(array, index, like), build)
+
+
+@intrinsic
 def store(_: Any, array: types.Array, index: types.Type, vector: Vector) -> Intrinsic:
     """Write a vector from an index on."""
 
@@ -160,3 +201,19 @@ def add_to(_: Any, totals: types.Array, index: types.Type, vector: Vector) -> In
         codegen.add_to(builder, codegen.pointer_to(builder, totals, index), vector)
 
     return define(types.void(totals, index, vector), build)
+
+
+@intrinsic
+def transpose(_: Any, array: types.Array, start: types.Integer) -> Intrinsic:
+    """Transpose the square whose rows are the vectors from an offset on, in place."""
+    width = Vector(array.dtype).count
+
+    def build(builder: ir.IRBuilder, array: Array, start: ir.Value) -> None:
+        offsets = [builder.add(start, I64(row * width)) for row in range(width)]
+        pointers = [codegen.pointer_to(builder, array, offset) for offset in offsets]
+        kind = ir.VectorType(array.element, width)
+        rows = [codegen.load(builder, pointer, kind) for pointer in pointers]
+        for pointer, column in zip(pointers, codegen.transposed(builder, rows), strict=True):
+            codegen.store(builder, pointer, column)
+
+    return define(types.void(array, start), build)

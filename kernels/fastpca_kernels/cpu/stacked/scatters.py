@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike
 from ...sizes import round_up
 from ...threads import Span
 from ..buffers import aligned
-from ..dense.packing import DEPTH, STREAMS, _can_load_vectors
+from ..dense.packing import DEPTH, STREAMS, can_load_vectors
 from ..jit import helper, inlined, kernel
 from ..simd import LINE_BYTES, MAX_LANES, VECTOR_BYTES
 from ..simd.stored import ONE_LOAD, address_of, read, readable
@@ -50,7 +50,7 @@ def scatter(x: np.ndarray, dtype: DTypeLike) -> tuple[np.ndarray, np.ndarray, np
 
 @helper
 def _count_to_read(x: np.ndarray, rows: Span, left: int, width: int) -> int:
-    return ONE_LOAD if _can_load_vectors(x, rows, left + width) else min(width, x.shape[1] - left)
+    return ONE_LOAD if can_load_vectors(x, rows, left + width) else min(width, x.shape[1] - left)
 
 
 @inlined

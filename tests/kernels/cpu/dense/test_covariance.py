@@ -1,46 +1,31 @@
+"""The two ways in which threads divide z.T @ z."""
+
 import numpy as np
 import pytest
 
-from fastpca_kernels.cpu.buffers import aligned
-from fastpca_kernels.cpu.dense import covariance
-from fastpca_kernels.cpu.dense.packing import shifted
-from fastpca_kernels.threads import Span
+from fastpca_kernels.cpu import dense
+from fastpca_kernels.cpu.dense import division
 
 from ..matrices import assert_close, moments_of, normal, weighted, written_out
 
-pytestmark = pytest.mark.usefixtures("check_guards")
+pytestmark = pytest.mark.usefixtures("check_guards", "small_tasks")
 
-Z = weighted(normal(300, 112), np.float64, np.random.default_rng(0))
-ROWS = slice(16, 291)
-
-
-def add_block(left, right):
-    """The output and the moments, which were ones before."""
-    out = aligned((112, 112), np.float64)
-    moments = aligned((2, 112), np.float64)
-    out[:] = 1
-    moments[:] = 1
-    strips = covariance.allocate_strips(left, right, depth=128, dtype=np.dtype(np.float64))
-    rows = Span(ROWS.start, ROWS.stop)
-    covariance.add_block(
-        shifted(Z, transpose=False), rows, left, right, strips, None, None, moments, out
-    )
-    return out, moments
+Z = weighted(normal(1301, 530), np.float64, np.random.default_rng(0))
 
 
-def test_a_block_above_the_diagonal_adds_its_products_and_nothing_else():
-    out, moments = add_block(Span(0, 48), Span(48, 112))
-    values = written_out(Z)[ROWS]
-    expected = np.ones((112, 112))
-    expected[:48, 48:] += values[:, :48].T @ values[:, 48:]
-    assert_close(out, expected, Z)
-    assert (moments == 1).all()
+@pytest.mark.parametrize("n_threads", [1, 3])
+@pytest.mark.parametrize("own_bytes", [0, 1 << 30])
+def test_with_outputs_of_their_own_or_one_between_them(monkeypatch, own_bytes, n_threads):
+    monkeypatch.setattr(division, "OWN_OUTPUTS_BYTES", own_bytes)
+    values = written_out(Z)
+    product, moments = dense.scatter(Z, n_threads)
+    assert_close(product, values.T @ values, Z)
+    assert_close(moments, moments_of(Z), Z)
 
 
-def test_a_block_on_the_diagonal_adds_its_triangle_and_its_moments():
-    out, moments = add_block(Span(48, 112), Span(48, 112))
-    values = written_out(Z)[ROWS, 48:]
-    assert_close(np.triu(out[48:, 48:]), np.triu(1 + values.T @ values), Z)
-    assert_close(moments[:, 48:], 1 + moments_of(Z.rows(ROWS))[:, 48:], Z)
-    assert (out[:48] == 1).all()
-    assert (moments[:, :48] == 1).all()
+def test_the_order_in_which_threads_take_blocks_changes_no_bit(monkeypatch):
+    monkeypatch.setattr(division, "OWN_OUTPUTS_BYTES", 0)
+    monkeypatch.setattr(division, "ROUND_PRODUCTS", 1 << 26)  # several slabs in each round
+    first, *others = (dense.scatter(Z, n_threads=4) for _ in range(3))
+    for other in others:
+        assert all(map(np.array_equal, first, other))

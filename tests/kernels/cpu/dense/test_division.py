@@ -7,17 +7,25 @@ from fastpca_kernels.cpu.dense import division
 THREADS = [1, 2, 64]
 
 
-@pytest.mark.parametrize("n_threads", THREADS)
-@pytest.mark.parametrize("shape", [(10**6, 16), (10**5, 800), (300, 800), (10**4, 3000)])
-def test_blocks_cover_the_triangle_once_within_the_scratch_memory(shape, n_threads):
-    n, d = shape
-    plan = division.plan_scatter(n, d, n_threads, product=True)
+@pytest.mark.parametrize("workers", THREADS)
+@pytest.mark.parametrize("d", [16, 800, 3000])
+def test_blocks_cover_the_triangle_once(d, workers):
     covered = np.zeros((d, d), np.int8)
-    for left, right in plan.blocks:
-        covered[slice(*left), slice(*right)] += 1
+    for top, bottom, left, right in division.output_blocks(d, workers):
+        covered[top:bottom, left:right] += 1
     assert np.array_equal(np.triu(covered), np.triu(np.ones_like(covered)))
-    assert plan.groups == 1 or plan.groups * 8 * plan.side**2 <= SCRATCH_BYTES
-    assert plan.groups * len(plan.blocks) >= plan.workers
+
+
+@pytest.mark.parametrize("workers", THREADS)
+@pytest.mark.parametrize("d", [16, 800, 3000])
+def test_scratch_memory_does_not_grow_with_the_threads(d, workers):
+    slab_bytes = 1024 * d
+    assert 2 * division.slabs_per_round(slab_bytes, 1, workers) * slab_bytes <= SCRATCH_BYTES
+    assert not division.has_own_outputs(10**6, d, workers) or workers * 8 * d**2 <= SCRATCH_BYTES
+
+
+def test_there_are_blocks_enough_for_every_thread():
+    assert len(division.output_blocks(800, workers=16)) >= 4 * 16
 
 
 @pytest.mark.parametrize("workers", THREADS)

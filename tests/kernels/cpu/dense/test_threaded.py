@@ -14,6 +14,7 @@ from ..matrices import (
     moments_of,
     normal,
     uncentred,
+    weighted,
     written_out,
 )
 
@@ -24,7 +25,7 @@ pytestmark = pytest.mark.usefixtures("small_tasks", "check_guards")
 def test_scatter(check_guards, z, n_threads):
     values = written_out(z)
     scatter, moments = dense.scatter(z, n_threads)
-    _, moments_alone = dense.scatter(z, n_threads, product=False)
+    moments_alone = dense.moments(z, n_threads)
     assert_close(scatter, values.T @ values, z)
     for sums, squares in moments, moments_alone:
         expected_sums, expected_squares = moments_of(z)
@@ -51,9 +52,27 @@ def test_times(check_guards, z, width, n_threads):
     check_guards()
 
 
-def test_8_bit_products_are_exact():
-    x = np.random.default_rng(0).choice(np.array([-128, 127], "i1"), (70_001, 35))
-    z = uncentred(x, np.float64)._replace(shift=np.full(35, 127.0))
-    integers = x.astype("i8") - 127
-    scatter, _ = dense.scatter(z, n_threads=2)
-    assert np.array_equal(scatter, integers.T @ integers)
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("transposed", [False, True])
+def test_gaps_are_filled_as_they_are_read(order, transposed):
+    rng = np.random.default_rng(0)
+    x = np.array(normal(300, 150), "f4", order=order)
+    x[rng.random(x.shape) < 0.1] = np.nan
+    z = weighted(x, np.float32, rng)._replace(fill=normal(150), roots=None, transposed=transposed)
+    values = written_out(z)
+    v = normal(z.shape[1], 5)
+    assert_close(dense.scatter(z, n_threads=1)[0], values.T @ values, z)
+    assert_close(dense.times(z, v, n_threads=1), values.T @ (values @ v), z)
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("shape", [(1, 1), (515, 21), (9, 4100)])
+def test_tally(shape, order):
+    x = np.array(normal(*shape), "f4", order=order)
+    x[np.random.default_rng(1).random(shape) < 0.3] = np.nan
+    x[:, -1] = np.nan
+    present, sums, least, most = dense.tally(uncentred(x), n_threads=3)
+    assert np.array_equal(present, np.isfinite(x).sum(axis=0))
+    np.testing.assert_allclose(sums, np.nansum(x, axis=0, dtype="f8"), atol=1e-12)
+    assert np.array_equal(least, np.fmin.reduce(x, initial=np.inf))
+    assert np.array_equal(most, np.fmax.reduce(x, initial=-np.inf))

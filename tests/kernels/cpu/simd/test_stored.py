@@ -12,10 +12,8 @@ from ..matrices import uncentred
 def test_every_16_bit_float(check_guards, dtype):
     row = np.arange(1 << 16, dtype="u2").view(dtype)
     expected = row.astype("f4")
-    finite = np.isfinite(expected)
-    _, (sums, _) = dense.scatter(uncentred(row[None]), n_threads=1, product=False)
-    assert np.array_equal(np.isfinite(sums), finite)
-    assert np.array_equal(sums[finite], expected[finite])
+    sums, _ = dense.moments(uncentred(row[None]), n_threads=1)
+    assert np.array_equal(sums, expected, equal_nan=True)
 
 
 @pytest.mark.parametrize("dtype", [bool, "i2", "f2", "f4"])

@@ -1,0 +1,132 @@
+"""z.T @ z: it chooses a format, and runs the covariance kernels on the threads."""
+
+from collections.abc import Callable
+from functools import partial
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from ...centred import Centred
+from ...rounds import rounds
+from ...sizes import ceil_div, round_up
+from ...threads import Span, run, split
+from ..buffers import aligned
+from ..mirror import mirror
+from ..simd import LINE_BYTES, MAX_LANES
+from ..simd.formats import PAIRS, rows_per_term
+from ..simd.stored import readable
+from . import covariance, division, fixed_point, integers
+from .packing import DEPTH, in_memory_order
+from .strips import Floats, Panel, allocate_panels
+
+SPARE_COLUMNS = LINE_BYTES // 8  # after each row of z.T @ z, so that rows do not share cache sets
+L1_PANEL_BYTES = 24 << 10  # a narrow matrix's panel is halved if it then stays in L1
+SUMMED_BAND = 1 << 18  # entries of all the threads' outputs, that one task adds up
+
+
+class _Packing(NamedTuple):
+    """How a matrix goes into panels."""
+
+    matrix: Callable[[], covariance.Matrix]  # for one thread
+    dtype: np.dtype  # the panels' format
+    terms: int
+
+
+def scatter(z: Centred, n_threads: int) -> tuple[np.ndarray, np.ndarray]:
+    """z.T @ z, and z's `moments`. In fixed point those are of the values before rounding."""
+    if integers.suits(z):
+        u = integers.as_bytes(z, n_threads)
+        product, moments = _product(z, _Packing(lambda: u, u.ones.dtype, integers.TERMS), n_threads)
+        moments = integers.centre_product(z, u, product, moments, n_threads)
+    else:
+        product, moments = _product(z, _float_packing(z), n_threads)
+    mirror(product, n_threads)
+    return product, moments
+
+
+def _float_packing(z: Centred) -> _Packing:
+    d = z.shape[1]
+    half = DEPTH // 2
+    if z.dtype == np.int16:
+        is_single = z.x.dtype.kind in "fV" and z.x.itemsize <= 4
+        floats = Floats(*in_memory_order(z._replace(dtype=np.float32 if is_single else np.float64)))
+        # Half as many pairs: more rows would need coarser steps.
+        return _Packing(partial(fixed_point.rounded, floats, d), PAIRS, half)
+    y = Floats(*in_memory_order(z))
+    dtype = np.dtype(z.dtype)
+    terms = half if half * d * dtype.itemsize <= L1_PANEL_BYTES else DEPTH
+    return _Packing(lambda: y, dtype, terms)
+
+
+def _product(z: Centred, packing: _Packing, n_threads: int) -> tuple[np.ndarray, np.ndarray]:
+    """The upper triangle, and the moments that packing found."""
+    n, d = z.shape
+    side = round_up(d, MAX_LANES)
+    row_products = d * (side + division.PACKING_PRODUCTS)
+    workers = division.count_workers(n * row_products, n_threads)
+    out = aligned((side, side + SPARE_COLUMNS), np.float64)
+    add = _add_by_rows if division.has_own_outputs(n, side, workers) else _add_by_blocks
+    panels = add(z, packing, row_products, workers, out)
+    return out[:d, :d], panels.moments[:, :, :d].sum(axis=0)
+
+
+def _add_by_rows(
+    z: Centred, packing: _Packing, row_products: int, workers: int, out: np.ndarray
+) -> Panel:
+    """Each thread packs and multiplies rows of its own, into an output of its own."""
+    n, d = z.shape
+    stored = readable(z.x.T if z.transposed else z.x)
+    panels = allocate_panels(workers, d, packing.terms, packing.dtype)
+    outs = aligned((workers, *out.shape), np.float64)
+
+    def work(task: tuple[int, Span]) -> None:
+        group, rows = task
+        panel = Panel(*(array[group] for array in panels))
+        covariance.add_rows(packing.matrix(), stored, rows, Span(0, d), panel, outs[group])
+
+    def add_up(band: Span) -> None:
+        with np.errstate(all="ignore"):  # the padding holds anything
+            outs[:, slice(*band)].sum(axis=0, out=out[slice(*band)])
+
+    for spans in division.row_groups(n, row_products, workers, groups=workers):
+        run(work, enumerate(spans), workers)
+    run(add_up, split(len(out), outs.size // SUMMED_BAND), workers)
+    return panels
+
+
+def _add_by_blocks(
+    z: Centred, packing: _Packing, row_products: int, workers: int, out: np.ndarray
+) -> Panel:
+    """The threads share packed rows, and take blocks of the one output in turn.
+
+    When a thread finds no block left, it goes on to pack the next round's rows in other panels.
+    """
+    n, d = z.shape
+    height = packing.terms * rows_per_term(packing.dtype)
+    slab_bytes = packing.terms * d * packing.dtype.itemsize
+    slabs = division.slabs_per_round(slab_bytes, height * row_products, workers)
+    spans = split(n, ceil_div(n, slabs * height), height)
+    slabs = ceil_div(max(stop - start for start, stop in spans), height)
+    panels = allocate_panels(min(2, len(spans)) * slabs, d, packing.terms, packing.dtype)
+    matrices = [packing.matrix() for _ in range(workers)]
+    tasks = division.packing_tasks(slabs, d)
+    blocks = division.output_blocks(d, workers)
+
+    def run_round(packed: Panel, count: int, free: Panel, rows: Span) -> None:
+        taken_blocks, taken_tasks = np.zeros((2, 1), np.int64)
+
+        def work(y: covariance.Matrix) -> None:
+            covariance.add_slabs(packed, count, blocks, taken_blocks, out)
+            covariance.pack_slabs(y, rows, free, tasks, taken_tasks)
+
+        run(work, matrices, workers)
+
+    free = Panel(*(array[:slabs] for array in panels))
+    packed = Panel(*(array[slabs:] for array in panels))
+    count = 0
+    for rows in chain(rounds(spans, n), [Span(n, n)]):
+        run_round(packed, count, free, rows)
+        packed, free = free, packed
+        count = rows.stop - rows.start
+    return panels

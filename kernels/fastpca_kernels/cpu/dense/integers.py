@@ -1,0 +1,183 @@
+"""Packing 8-bit data as it is, to be multiplied exactly. The shift is applied to the product."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...centred import Centred
+from ...sizes import round_up
+from ...threads import Span, run, split
+from ..buffers import aligned
+from ..jit import inlined
+from ..outer import subtract_outer
+from ..simd import HAS_AVX2, HAS_VNNI
+from ..simd.formats import (
+    PAIRS,
+    QUAD_BIAS,
+    QUADS,
+    bytes_along,
+    bytes_down,
+    rows_per_lane,
+    rows_per_term,
+)
+from ..simd.stored import address_of, prefetch, readable
+from ..simd.tile import Operand, tile_row
+from ..simd.vectors import lanes, store, transpose
+from .packing import ROWS_AHEAD, can_load_vectors, is_column_major
+from .strips import Panel
+
+TERMS = 128  # of a panel
+LARGEST_SMALL = 15  # twice its square, TERMS times, fits 16 bits
+SIGNED_OFFSET = 128  # makes uint8 of int8
+GLANCED_ROWS = 16  # along memory: they usually show it if values are not small
+BY_ONES, BY_SHIFTS = range(2)  # the rows of a panel's moments: sums of its columns times those
+
+
+class Bytes(NamedTuple):
+    """The matrix u = x + offset, of uint8, where x is stored as it is, or transposed if `flip`."""
+
+    x: np.ndarray  # in memory order
+    flip: bool
+    offset: int
+    ones: np.ndarray  # one lane of them, in the panel's format
+    shifts: np.ndarray  # likewise, for each row of u. Empty if the columns are shifted instead.
+
+
+def suits(z: Centred) -> bool:
+    """Whether z is one scale times 8-bit values, less values that they could have."""
+    if z.x.itemsize != 1 or z.roots is not None or np.any(z.scale != z.scale[0]):
+        return False
+    limits = np.iinfo(readable(z.x).dtype)
+    return np.array_equal(z.shift, z.shift.clip(limits.min, limits.max).round())
+
+
+def _is_small(x: np.ndarray, shift: np.ndarray, n_threads: int) -> bool:
+    if shift.min() < 0 or max(shift.max(), x[:GLANCED_ROWS].max()) > LARGEST_SMALL:
+        return False
+    largest = []
+    run(lambda rows: largest.append(x[slice(*rows)].max()), split(len(x), n_threads), n_threads)
+    return max(largest) <= LARGEST_SMALL
+
+
+def _in_lanes(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """Successive values, side by side in the lanes of a format, and then zeros."""
+    count = rows_per_term(dtype)
+    lanes = aligned((round_up(len(values), count),), f"u{dtype.itemsize // count}")
+    lanes[: len(values)] = values
+    return lanes.view(dtype)
+
+
+def as_bytes(z: Centred, n_threads: int) -> Bytes:
+    """In the quickest format that this CPU has for z's values."""
+    column_major = is_column_major(z.x)
+    x = readable((z.x.T if column_major else z.x).view(np.uint8))
+    offset = SIGNED_OFFSET if z.x.dtype.kind == "i" else 0
+    dtype = QUADS if HAS_VNNI else PAIRS
+    if HAS_AVX2 and not HAS_VNNI and _is_small(x, z.shift, n_threads):
+        offset = 0
+        dtype = QUADS
+    return Bytes(
+        x=x,
+        flip=column_major != z.transposed,
+        offset=offset,
+        ones=_in_lanes(np.ones(rows_per_term(dtype)), dtype),
+        shifts=_in_lanes(z.shift + offset if z.transposed else np.empty(0), dtype),
+    )
+
+
+def centre_product(
+    z: Centred, u: Bytes, product: np.ndarray, moments: np.ndarray, n_threads: int
+) -> np.ndarray:
+    """Turn the tiles' sums for u.T @ u into z.T @ z, in place, and return z's moments.
+
+    Until the scale is applied every number is whole and under 2 ** 53, so nothing is rounded.
+    """
+    n, d = z.shape
+    bias = QUAD_BIAS if u.ones.dtype == QUADS else 0
+    shifts = z.shift + u.offset
+    padded_rows = round_up(n, rows_per_term(QUADS))
+    sums = moments[BY_ONES] + bias * padded_rows
+    if z.transposed:
+        by_shifts = moments[BY_SHIFTS] + bias * shifts.sum()
+        left = [by_shifts - np.sum(shifts**2) - bias * sums, np.ones(d)]
+        right = [np.ones(d), by_shifts]
+        centred_sums = sums - shifts.sum()
+    else:
+        centred_sums = sums - n * shifts
+        left = [sums, shifts]
+        right = [shifts - bias, centred_sums]
+    for column, row in zip(left, right, strict=True):
+        subtract_outer(product, column, row, n_threads)
+    scale = z.scale[0]
+    if scale != 1:
+        product *= scale**2
+    return np.array([centred_sums * scale, product.diagonal()])
+
+
+@inlined
+def _pack_one_by_one(u: Bytes, rows: Span, columns: Span, strips: np.ndarray, first: int) -> None:
+    """u[rows, columns], from the panel's `first` term on. Rows that are lacking become zeros."""
+    count = rows_per_lane(strips)
+    width = lanes(strips)
+    for term, top in enumerate(range(rows.start, rows.stop, count), first):
+        for column in range(columns.start, columns.stop):
+            lane = 0
+            for row in range(top, min(top + count, rows.stop)):
+                value = u.x[column, row] if u.flip else u.x[row, column]
+                lane |= (value ^ u.offset) << (32 // count * (row - top))
+            strips[column // width, term, column % width] = lane
+
+
+@inlined
+def _pack_down(u: Bytes, rows: Span, columns: Span, strips: np.ndarray) -> int:
+    """Where rows lie along memory. It returns how many terms it could pack in vectors."""
+    count = rows_per_lane(strips)
+    width = lanes(strips)
+    terms = (rows.stop - rows.start) // count
+    for term in range(terms):
+        top = rows.start + term * count
+        if not can_load_vectors(u.x, Span(top, top + count), columns.stop + width - 1):
+            return term
+        for left in range(columns.start, columns.stop, width):
+            vector = bytes_down(strips, address_of(u.x, top, left), u.x.strides[0], u.offset)
+            store(strips, (left // width * strips.shape[1] + term) * width, vector)
+            prefetch(address_of(u.x, top + ROWS_AHEAD + left // width % count, left))
+    return terms
+
+
+@inlined
+def _pack_across(u: Bytes, rows: Span, columns: Span, strips: np.ndarray) -> int:
+    """The same where columns lie along memory: in squares, which are then transposed."""
+    count = rows_per_lane(strips)
+    width = lanes(strips)
+    terms = (rows.stop - rows.start) // (count * width) * width if u.x.strides[1] == 1 else 0
+    for left in range(columns.start, columns.stop, width):
+        for term in range(0, terms, width):
+            square = (left // width * strips.shape[1] + term) * width
+            for lane in range(min(width, columns.stop - left)):
+                address = address_of(u.x, left + lane, rows.start + term * count)
+                store(strips, square + lane * width, bytes_along(strips, address, u.offset))
+                prefetch(address + 2 * width * u.x.strides[0])
+            transpose(strips, square)
+    return terms
+
+
+def pack_bytes(u: Bytes, rows: Span, columns: Span, panel: Panel) -> None:
+    """`pack_floats`, for bytes. The moments are what `centre_product` needs."""
+    strips = panel.strips
+    count = rows_per_lane(strips)
+    width = lanes(strips)
+    if u.flip:
+        done = _pack_across(u, rows, columns, strips)
+    else:
+        done = _pack_down(u, rows, columns, strips)
+    _pack_one_by_one(u, Span(rows.start + done * count, rows.stop), columns, strips, done)
+    terms = (rows.stop - rows.start + count - 1) // count
+    ones = Operand(values=u.ones, offset=0, step=0, depth_step=0)
+    shifts = Operand(values=u.shifts, offset=rows.start // count, step=0, depth_step=1)
+    panel.steps[columns.start : columns.stop] = 1
+    for left in range(columns.start, columns.stop, width):
+        strip = Operand(values=strips[left // width], offset=0, step=0, depth_step=width)
+        tile_row(ones, strip, terms, panel.moments, (BY_ONES, left))
+        if u.shifts.size:
+            tile_row(shifts, strip, terms, panel.moments, (BY_SHIFTS, left))

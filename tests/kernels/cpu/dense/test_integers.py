@@ -1,0 +1,61 @@
+"""8-bit products are exact, in whichever format the CPU and the values allow."""
+
+import numpy as np
+import pytest
+
+from fastpca_kernels.cpu import dense
+from fastpca_kernels.cpu.dense import integers
+
+from ..matrices import moments_of, uncentred, written_out
+
+pytestmark = pytest.mark.usefixtures("check_guards", "small_tasks")
+
+LAYOUTS = {
+    "row-major": np.ascontiguousarray,
+    "column-major": np.asfortranarray,
+    "strided": lambda x: np.repeat(x, 2, axis=1)[::-1, ::2],
+}
+VALUES = [
+    np.array([-128, 127], "i1"),
+    np.array([0, 1, 255], "u1"),
+    np.array([0, 1, 2], "i1"),
+    np.array([integers.LARGEST_SMALL], "u1"),
+    np.array([integers.LARGEST_SMALL + 1], "u1"),
+    np.array([False, True]),
+]
+
+
+def assert_exact(z, n_threads=2):
+    values = written_out(z)
+    product, moments = dense.scatter(z, n_threads)
+    assert np.array_equal(product, values.T @ values)
+    assert np.array_equal(moments, moments_of(z))
+
+
+@pytest.mark.parametrize("layout", LAYOUTS.values(), ids=LAYOUTS)
+@pytest.mark.parametrize("values", VALUES, ids=str)
+def test_any_values_in_any_layout(values, layout):
+    rng = np.random.default_rng(0)
+    for n, d in (1, 1), (3, 5), (1101, 35), (130, 67):
+        x = rng.choice(values, (n, d))
+        z = uncentred(layout(x), np.float64)._replace(shift=rng.choice([0.0, values[-1]], d))
+        assert integers.suits(z)
+        assert_exact(z)
+        wide = uncentred(layout(x.T), np.float64)
+        assert_exact(wide._replace(shift=rng.choice([0.0, values[0]], n)).T)
+
+
+def test_one_large_value_among_small_ones():
+    x = np.full((600, 20), 2, "i1")
+    x[-1, -1] = -127
+    assert_exact(uncentred(x, np.float64))
+
+
+def test_long_sums_do_not_overflow():
+    assert_exact(uncentred(np.full((70_001, 3), 255, "u1"), np.float64), n_threads=1)
+
+
+@pytest.mark.parametrize("shift", [0.5, -1, 256])
+def test_a_shift_that_no_byte_holds(shift):
+    x = np.random.default_rng(0).integers(0, 256, (40, 50), "u1")
+    assert_exact(uncentred(x, np.float64)._replace(shift=np.full(50, float(shift))).T)
