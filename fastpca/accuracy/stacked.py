@@ -20,6 +20,17 @@ def is_resolved(values: Array, traces: Array, contract: Contract) -> Array:
     return FLOAT64_SUMS * traces < contract.tol * values[:, -1]
 
 
+def survives_transposing(values: Array, traces: Array, contract: Contract) -> Array:
+    """Whether the axes that a Gram matrix's eigenvectors lead to have small enough residuals.
+
+    Each is divided by its singular value, which magnifies its error along the first.
+    """
+    first = values[:, 0]
+    last = values[:, -1]
+    residuals = FLOAT64_SUMS * traces * (first / last) ** 0.5
+    return residuals < contract.tol * last + contract.floor * first
+
+
 def is_within_floor(values: Array, traces: Array, contract: Contract) -> Array:
     """Whether float64's rounding moves even a singular value of 0 by less than the floor."""
     return FLOAT64_SUMS * traces < contract.floor**2 * values[:, 0]

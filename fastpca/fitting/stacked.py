@@ -6,7 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ..accuracy import FLOAT64, Contract, Precision, ladder
-from ..accuracy.stacked import is_in_range, is_resolved, is_within_floor, survives_float32
+from ..accuracy.stacked import (
+    is_in_range,
+    is_resolved,
+    is_within_floor,
+    survives_float32,
+    survives_transposing,
+)
 from ..backends import Backend
 from ..blocks import Array
 from ..blocks.dtypes import EXACT_INTEGERS, difference, is_long_integer
@@ -78,6 +84,7 @@ class StackProblem(NamedTuple):
         is_good = is_resolved(values, traces, contract)
         if n < d:
             axes = (axes / singular_values[:, :, None]) @ z
+            is_good &= survives_transposing(values, traces, contract)
         elif squares.all():
             is_good |= is_within_floor(values, traces, contract)
         else:  # LAPACK leaves rounding on constant columns, and mixes them with other null axes

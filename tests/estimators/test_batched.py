@@ -75,6 +75,11 @@ def test_hard_matrices(backend, k, dtype, shape):
     assert np.array_equal(x, before)
 
 
+def test_small_components_of_wide_matrices(backend):
+    x = np.array([gaussian(17, np.r_[np.ones(2), np.full(35, 2e-4)], seed) for seed in range(9)])
+    assert_each(x, batched_pca(x, 3, backend=backend))
+
+
 @pytest.mark.parametrize("dtype", ["f2", "u1"])
 def test_narrow_dtypes(backend, dtype):
     x = stack_of(9, 20, 5, dtype)
