@@ -9,7 +9,7 @@ import fastpca
 from .._utils.extras import require
 
 __all__ = ["register"]
-ESTIMATORS = ("PCA", "IncrementalPCA")
+ESTIMATORS = ("PCA", "IncrementalPCA", "TruncatedSVD")
 
 
 def register() -> None:

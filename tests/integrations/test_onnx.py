@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 
-from fastpca import PCA, IncrementalPCA, integrations
+from fastpca import PCA, IncrementalPCA, TruncatedSVD, integrations
 from tests.contract import decaying
 
 skl2onnx = pytest.importorskip("skl2onnx")
@@ -26,6 +26,7 @@ def exported(estimator, x):
         PCA(1, center=False),
         PCA(3, scale=True, whiten=True),
         IncrementalPCA(3, scale="pareto"),
+        TruncatedSVD(3),
     ],
     ids=repr,
 )
