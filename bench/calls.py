@@ -17,13 +17,14 @@ import pandas as pd
 import polars as pl
 import scipy.sparse as sp
 from matplotlib.figure import Figure
+from scipy.sparse.linalg import svds
 from sklearn import decomposition
 from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.impute import IterativeImputer, SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from fastpca import PCA, IncrementalPCA, analysis, open_data, plot
+from fastpca import PCA, IncrementalPCA, TruncatedSVD, analysis, batched_pca, open_data, plot, svd
 
 from . import workloads
 from .measure import SPIN, best_seconds
@@ -31,6 +32,9 @@ from .peers import ARPACK_TOL
 
 # Rows, columns, dtype and components.
 SIZES = {"small": (3_000, 40, "float64", 5), "large": (120_000, 300, "float32", 20)}
+# For each shape of matrix, how many make a small stack and a large one.
+STACKS = {(30, 3): (1_000, 200_000), (100, 16): (100, 10_000), (4_096, 64): (2, 96)}
+SVDS_TOL = {"float32": ARPACK_TOL, "float64": 1e-3}  # ARPACK is its quicker solver for these
 GAP_SHARE = 0.1
 BUDGET_SECONDS = 0.25  # for the repeats of one call
 SklearnPCA = decomposition.PCA
@@ -181,6 +185,31 @@ def own_fit_calls(x: np.ndarray, k: int) -> Iterator[Pair]:
         yield _fits(f"fit, {solver}, k=2", PCA(2, svd_solver=solver), arpack, x)
 
 
+def svd_calls(x: np.ndarray, k: int) -> Iterator[Pair]:
+    """Beside scikit-learn's defaults, and `svds` at the loosest `tol` that meets the contract."""
+    counts = workloads.counts(len(x), 10 * x.shape[1], x.dtype.name, density=0.02)
+    yield _fits("TruncatedSVD.fit, CSR", TruncatedSVD(k), decomposition.TruncatedSVD(k), counts)
+    tol = SVDS_TOL[x.dtype.name]
+    inputs = {"tall": x, "wide": x.T.copy(), "CSR": counts, "wide CSR": counts.T.tocsr()}
+    for name, data in inputs.items():
+        theirs = partial(svds, data, k, tol=tol, rng=0)
+        yield Pair(f"svd, {name}", ours=partial(svd, data, k), theirs=theirs)
+
+
+def _stacked_eigh(stack: np.ndarray) -> Any:
+    centred = stack - stack.mean(axis=1, keepdims=True)
+    return np.linalg.eigh(centred.swapaxes(1, 2) @ centred / (stack.shape[1] - 1))
+
+
+def batched_calls(x: np.ndarray, k: int) -> Iterator[Pair]:
+    """Beside NumPy's stacked `eigh`, on as many matrices as `STACKS` has for this size of x."""
+    for (n, d), (few, many) in STACKS.items():
+        count = few if len(x) == SIZES["small"][0] else many
+        stack = workloads.dense(count * n, d, x.dtype.name).reshape(count, n, d)
+        ours = partial(batched_pca, stack, min(k, d))
+        yield Pair(f"batched_pca, {n:,} x {d}", ours, theirs=partial(_stacked_eigh, stack))
+
+
 def _drawn(draw: Callable[..., Any], *arguments: Any) -> Callable[[], None]:
     """A call that draws on a new figure, and renders it."""
 
@@ -225,7 +254,7 @@ def analysis_calls(x: np.ndarray, k: int) -> Iterator[Pair]:
 
 
 SHARED_GROUPS = (method_calls, input_calls, option_calls)  # the calls that scikit-learn has too
-GROUPS = (*SHARED_GROUPS, file_calls, own_fit_calls, analysis_calls)
+GROUPS = (*SHARED_GROUPS, file_calls, own_fit_calls, svd_calls, batched_calls, analysis_calls)
 
 
 def _seconds(call: Callable[[], Any] | None) -> float:
