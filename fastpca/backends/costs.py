@@ -40,7 +40,7 @@ class NarrowKernel(NamedTuple):
     """A kernel for a dense X'(XV) with so few vectors that only reading X takes time."""
 
     vectors: int  # at most
-    columns: int  # at least
+    columns: int  # at least, along memory
     read: float  # bytes a second
 
 
@@ -55,6 +55,7 @@ class Speeds(NamedTuple):
     eigh: EighSpeed
     latency: float  # seconds of overhead in one step of an iteration
     narrow: NarrowKernel | None = None
+    matmul_read: float | None = None  # bytes a second, if `matmul` reads as it multiplies
     fixed_point: float | None = None  # multiply-adds a second in X'X of float32 rounded to int16
 
 
@@ -69,6 +70,8 @@ class Costs(NamedTuple):
     density: float | None = None  # None for a dense matrix
     fetch: float = 0.0  # seconds to bring it from a file or over a bus, every pass
     fixed_point: bool = False  # whether X'X is to be multiplied in it
+    column_major: bool = False  # whether its columns, and not its rows, lie along memory
+    is_written_out: bool = False  # whether it stands for X'X itself
 
     @classmethod
     def of_covariance(cls, speeds: Speeds, size: int, value_bytes: int = 8) -> "Costs":
@@ -79,11 +82,14 @@ class Costs(NamedTuple):
             columns=size,
             stored_bytes=value_bytes,
             product_bytes=value_bytes,
+            is_written_out=True,
         )
 
     @property
     def T(self) -> "Costs":
-        return self._replace(rows=self.columns, columns=self.rows)
+        return self._replace(
+            rows=self.columns, columns=self.rows, column_major=not self.column_major
+        )
 
     @property
     def values(self) -> float:
@@ -94,7 +100,8 @@ class Costs(NamedTuple):
     def narrow(self) -> NarrowKernel | None:
         """The backend's narrow kernel, if it takes this matrix."""
         kernel = self.speeds.narrow
-        if kernel is None or self.density is not None or self.columns < kernel.columns:
+        along_memory = self.rows if self.column_major else self.columns
+        if kernel is None or self.density is not None or along_memory < kernel.columns:
             return None
         return kernel
 
@@ -117,11 +124,15 @@ class Costs(NamedTuple):
         """X'(XV) for `width` vectors, as one step of an iteration."""
         if self.narrow and width <= self.narrow.vectors:
             widened = self.values * max(self.stored_bytes, self.product_bytes)
-            return self.speeds.latency + self.fetch + widened / self.narrow.read
+            reads = 2 if self.column_major else 1
+            return self.speeds.latency + self.fetch + reads * widened / self.narrow.read
         if self.density is None:
             # A vector register costs the same, however few of its lanes are in use.
             lanes = max(width, REGISTER_BYTES // self.product_bytes)
             arithmetic = 2 * self.values * lanes / self.speeds.thin_products[self.product_bytes]
         else:
             arithmetic = 2 * self.values * width / self.speeds.sparse_products
+        if self.is_written_out and self.speeds.matmul_read:
+            reading = 2 * self.values * self.stored_bytes / self.speeds.matmul_read
+            return self.speeds.latency + max(reading, arithmetic)
         return self.speeds.latency + self.read() + arithmetic

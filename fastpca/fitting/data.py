@@ -1,5 +1,7 @@
 """The problems of data: its own rows, or what a summary has kept of them."""
 
+import math
+
 import numpy as np
 
 from ..accuracy import FLOAT64
@@ -15,6 +17,8 @@ from ..solvers import COVARIANCE_EIGH, FULL
 from ..sources import InMemory, Source
 from .by_columns import survey_columns
 from .problem import Prepared, Problem, Sample
+
+FEW_ROWS = 4  # for each component
 
 
 class DataProblem(Problem):
@@ -88,8 +92,8 @@ def summary_problem(summary: Summary, settings: Settings) -> Problem:
     """
     assert summary.reduced is not None
     moments = summary.reduced.moments
-    is_tall = moments.rows > summary.columns
-    if moments.scatter is not None and is_tall and settings.svd_solver == "auto":
+    has_few_rows = moments.rows <= min(summary.columns, FEW_ROWS * (settings.count or math.inf))
+    if moments.scatter is not None and not has_few_rows and settings.svd_solver == "auto":
         return ScatterProblem(summary, settings)
     return FactorProblem(summary, settings)
 

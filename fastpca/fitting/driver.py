@@ -1,6 +1,5 @@
 """The driver: plan, survey, solve, verify, escalate until the answer holds, and assemble."""
 
-import math
 from dataclasses import replace
 from functools import cache, partial
 
@@ -57,7 +56,7 @@ def _solve_on(problem: Problem, source: Source, backend: Backend) -> Model:
             break
         stronger, note = escalation
         notes.append(note)
-        if stronger.ladder != plan.ladder:
+        if stronger.ladder != plan.ladder or stronger.transposed != plan.transposed:
             earlier_passes += prepared.operator.passes
             del prepared, attempt  # and with them the first covariance matrix
             prepared = problem.prepare(source, backend, stronger)
@@ -112,7 +111,7 @@ def _escalate(attempt: Attempt) -> tuple[Plan, str] | None:
     plan, (operator, columns, _), _, contract, spectrum = attempt
     if spectrum.exhausted and plan.fallback:
         note = f"{plan.solver.name} was converging slowly, so {plan.fallback.name} took over."
-        return plan._replace(solver=plan.fallback, fallback=None, time_budget=math.inf), note
+        return plan.handed_to(plan.fallback), note
 
     precision = operator.precision
     higher = plan.ladder[plan.ladder.index(precision) + 1 :]
@@ -131,9 +130,9 @@ def _escalate(attempt: Attempt) -> tuple[Plan, str] | None:
         return None
     if plan.solver.needs == "products" and len(dominant_columns(squares, len(spectrum.values))):
         note = f"The columns' units differ too widely for {plan.solver.name}."
-        return plan._replace(solver=COVARIANCE_EIGH, fallback=None), note
+        return plan.handed_to(COVARIANCE_EIGH), note
     note = "The columns' units differ too widely for a covariance matrix."
-    return plan._replace(solver=last, fallback=None, last_resort=None), note
+    return plan.handed_to(last)._replace(last_resort=None), note
 
 
 def _finish(attempt: Attempt) -> Spectrum:

@@ -24,6 +24,7 @@ SMALL_JOB = 1 << 20  # values: NumPy is done with fewer long before Numba is eve
 SMALL_WORK = 2e8  # and the products of their covariance
 SMALL_SPARSE_JOB = 1 << 16  # SciPy's sparse products are slower
 GPU_WORTHWHILE = 0.5  # seconds on the CPU, under which starting CUDA is not repaid
+GPU_WORK = 1e9  # products in a covariance, under which no CPU is modelled to take that long
 BUS = 2e10  # bytes a second from host memory to a GPU
 NOTES = {
     "cupy": "The GPU could not be used, so this ran on the CPU.",
@@ -122,6 +123,8 @@ def _gpu_may_pay(source: Source, settings: Settings) -> bool:
     """Whether host data is done sooner on a GPU, its transfer included."""
     is_in_memory = source.resident or source.converted
     if not (is_in_memory and source.rows and _has_cupy()):
+        return False
+    if source.rows * source.columns * min(source.rows, source.columns) < GPU_WORK:
         return False
     on_cpu = _cpu_seconds(source, settings)
     if on_cpu < GPU_WORTHWHILE:

@@ -36,11 +36,12 @@ def _is_possible(source: Source, backend: Backend, settings: Settings) -> bool:
 
 
 def _should_succeed(hopeful: Plan, source: Source, backend: Backend, settings: Settings) -> bool:
-    if (hopeful.fallback or hopeful.solver).needs != "covariance":
+    direct = hopeful.fallback or hopeful.solver
+    if direct.needs != "covariance":
         return False
     terms = source.rows or 0
     size = source.columns
-    if hopeful.transposed:
+    if direct.side == "rows":
         size, terms = terms, size
     if size < FEWEST_COLUMNS or terms * size**2 < FEWEST_PRODUCTS:
         return False

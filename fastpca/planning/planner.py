@@ -8,6 +8,7 @@ from ..backends import Backend, Costs
 from ..solvers import COVARIANCE_EIGH, FULL, GRAM_EIGH, LANCZOS, SOLVERS, Solver
 from ..solvers.lanczos_costs import WORTH_TRYING, forecast
 from ..solvers.request import likely_count
+from ..solvers.writing_out import SCRATCH_BYTES
 from ..sources import Source
 from ..sources.stream import BLOCK_BYTES, column_block_bytes
 from .settings import Settings
@@ -36,6 +37,12 @@ class Plan(NamedTuple):
     last_resort: Solver | None = None  # for columns whose units no covariance matrix can hold
     loads: bool = False  # whether to bring all the rows into memory first
 
+    def handed_to(self, solver: Solver) -> "Plan":
+        """With a direct method in its solver's place, on that method's own side."""
+        return self._replace(
+            solver=solver, transposed=solver.side == "rows", fallback=None, time_budget=math.inf
+        )
+
 
 class _Job(NamedTuple):
     """A fit, as seen from the side of the matrix that it will work on."""
@@ -45,6 +52,11 @@ class _Job(NamedTuple):
     transposed: bool
     fixed_bytes: float  # whichever the solver
     block_bytes: float = 0  # of a block of columns, if the data is read in those
+    resident: bool = False  # whether the data is in memory, where either side can be read
+
+    def turned(self) -> "_Job":
+        """From the other side."""
+        return self._replace(costs=self.costs.T, transposed=not self.transposed)
 
     def seconds(self, solver: Solver) -> float:
         return solver.seconds(self.costs, self.pairs)
@@ -66,7 +78,7 @@ def plan(source: Source, backend: Backend, settings: Settings, fixed_point: bool
     named = SOLVERS.get(settings.svd_solver)
     job = _job(source, backend, settings, rungs[0], named)
     if named is None:
-        chosen = _choose(job, backend, settings, rungs)
+        chosen = _choose(job._replace(resident=source.resident), backend, settings, rungs)
     else:
         _require_memory(job.memory(named), job, backend, settings)
         chosen = Plan(named, rungs, job.transposed, job.seconds(named))
@@ -117,6 +129,16 @@ def _can_hold(source: Source, backend: Backend, loaded_bytes: float) -> bool:
     return not source.distributed and loaded_bytes < WIDE_LOAD_SHARE * backend.memory
 
 
+def _lanczos_sides(job: _Job, backend: Backend, settings: Settings) -> list[_Job]:
+    """The longer side too, if that is where a narrow kernel reads the data once and not twice."""
+    if not job.resident or not job.costs.column_major or settings.fraction:
+        return [job]
+    turned = job.turned()
+    if turned.costs.narrow is None or LANCZOS.memory(turned.costs, job.pairs) > SCRATCH_BYTES:
+        return [job]
+    return [job, turned] if backend.has_room(turned.memory(LANCZOS)) else [job]
+
+
 def _choose(job: _Job, backend: Backend, settings: Settings, rungs: tuple[Precision, ...]) -> Plan:
     """The direct method, or Lanczos with the direct method to fall back on if that fits."""
     direct = GRAM_EIGH if job.transposed else COVARIANCE_EIGH
@@ -125,11 +147,12 @@ def _choose(job: _Job, backend: Backend, settings: Settings, rungs: tuple[Precis
     if job.costs.columns <= FEW_COLUMNS:
         return by_direct._replace(seconds=job.costs.covariance())
     _require_memory(min(job.memory(direct), job.memory(LANCZOS)), job, backend, settings)
-    by_lanczos = by_direct._replace(solver=LANCZOS, seconds=job.seconds(LANCZOS))
+    sides = _lanczos_sides(job, backend, settings)
+    lanczos_seconds, transposed = min((side.seconds(LANCZOS), side.transposed) for side in sides)
+    by_lanczos = by_direct._replace(solver=LANCZOS, transposed=transposed, seconds=lanczos_seconds)
     if not backend.has_room(job.memory(direct)):
         return by_lanczos
     direct_seconds = job.seconds(direct)
-    lanczos_seconds = by_lanczos.seconds
     if settings.fraction:
         probing = PROBE_MARGIN * forecast(job.costs, PROBE_COUNT, may_be_narrow=False).seconds
         if settings.fraction < HIGH_FRACTION or probing < LONG_SHOT * direct_seconds:

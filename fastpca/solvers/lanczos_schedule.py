@@ -10,6 +10,7 @@ from .krylov import Krylov, Ritz
 
 MAX_ITER = 5_000
 TRIAL = 0.15  # of the time budget. Early forecasts are rough, so they count only after this.
+FEWEST_STEPS = 3  # before which a forecast may be ten times too long
 OVERRUN = 2  # times the budget, after which it gives up whatever the forecast
 LONGEST_WAIT = 0.15  # of the steps so far, that a costly Rayleigh-Ritz step may be put off
 LONE_WEIGHT = 2  # a Ritz value of less weight is taken to stand for one eigenvalue
@@ -86,6 +87,8 @@ class Schedule:
         """For a target sum not yet reached, if the spectrum runs straight between Ritz values."""
         weights = self._weights(ritz)
         # Weights are random, and the largest values hold too much of the sum to be left to chance.
+        leading = weights[: self.width]
+        leading[leading < 2 * LONE_WEIGHT] = 1
         weights[weights < LONE_WEIGHT] = 1
         middles = np.cumsum(weights) - (weights - 1) / 2
         spectrum = np.interp(np.arange(1, self.request.count + 1), middles, ritz.values)
@@ -109,7 +112,11 @@ class Schedule:
         budget = self.request.time_budget
         if self._is_last_step() and self.count <= self.krylov.known:
             return True
-        informed = self.steps > 1 and self.spent + self.step_seconds > TRIAL * budget
+        if self.steps < FEWEST_STEPS:
+            return self.spent > OVERRUN * budget
+        # How many pairs a target sum takes is foreseen early, unlike how soon they converge.
+        is_far_short = self.count > self.krylov.known and self.seconds_left > OVERRUN * budget
+        informed = is_far_short or self.spent + self.step_seconds > TRIAL * budget
         return (informed and self.seconds_left > budget) or self.spent > OVERRUN * budget
 
     def plan_next_ritz(self, last_size: int) -> None:

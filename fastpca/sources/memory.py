@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from .._utils.progress import finish_pass, within_pass
-from ..backends import Backend
+from ..backends import Backend, Costs
 from ..blocks import Array, Block, Restore, as_block, gathered, restorer, to_host
 from .base import Source, pieces
 from .output import write
@@ -44,6 +44,13 @@ class InMemory(Source):
 
     def fill(self, function: Callable[[Block], Array], out: Any) -> None:
         write(out, map(function, pieces(self.block, self.mapped_rows)))
+
+    def costs(self, backend: Backend, rows: int, product_dtype: type) -> Costs:
+        costs = super().costs(backend, rows, product_dtype)
+        if self.density is not None:
+            return costs
+        row_step, column_step = map(abs, self.block.values.strides)
+        return costs._replace(column_major=row_step < column_step)
 
     def arrays(self) -> list[Any]:
         return [self.block.stored, *read_through(self.given)]

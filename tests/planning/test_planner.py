@@ -8,7 +8,7 @@ import pytest
 
 from fastpca import PCA
 from fastpca.backends import get_backend
-from fastpca.planning import Settings, plan
+from fastpca.planning import Plan, Settings, plan, planner
 from fastpca.solvers import LANCZOS, SOLVERS
 from fastpca.sources import InMemory
 from tests.contract import assert_contract, decaying
@@ -28,7 +28,7 @@ def planned(shape, k, dtype="f4", limit=None, backend="numba", settings=(), **fa
         ((10**5, 800), 100, {}, "covariance_eigh", False),
         ((300, 10**6), 50, {}, "gram_eigh", True),
         ((30_000, 20_000), 5, {}, "lanczos", False),
-        ((20_000, 30_000), 5, {}, "lanczos", True),
+        ((20_000, 30_000), 100, {}, "lanczos", True),
         ((10**5, 50_000), 30, {"density": 0.002}, "lanczos", False),
         ((15_000, 3000), 0.5, {}, "lanczos", False),
         ((15_000, 3000), 0.95, {}, "covariance_eigh", False),
@@ -98,4 +98,28 @@ def test_a_new_solver_needs_only_its_spec(monkeypatch):
     x = decaying(200, 30)
     pca = PCA(3, svd_solver="power").fit(x)
     assert pca.fit_report_.solver == "other"
+    assert_contract(pca, x)
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+@pytest.mark.parametrize("shape", [(4000, 9000), (9000, 4000)])
+def test_a_few_components_are_found_on_the_side_that_is_read_once(shape, order):
+    source = InMemory.of(np.empty(shape, "f4", order))
+    chosen = plan(source, get_backend("numba", 2), Settings(n_components=2))
+    assert (chosen.solver.name, chosen.transposed) == ("lanczos", order == "F")
+    assert chosen.handed_to(chosen.fallback).transposed == (shape[0] < shape[1])
+
+
+@pytest.mark.parametrize("time_budget", [0, np.inf])
+@pytest.mark.parametrize("wide", [False, True])
+def test_the_longer_side_gives_the_same_answer(monkeypatch, wide, time_budget):
+    direct = SOLVERS["gram_eigh" if wide else "covariance_eigh"]
+
+    def turned(job, backend, settings, rungs):
+        return Plan(LANCZOS, rungs, not wide, fallback=direct, time_budget=time_budget)
+
+    monkeypatch.setattr(planner, "_choose", turned)
+    x = decaying(400, 150).T if wide else decaying(400, 150)
+    pca = PCA(3).fit(x)
+    assert pca.fit_report_.solver == ("lanczos" if time_budget else direct.name)
     assert_contract(pca, x)
