@@ -261,7 +261,7 @@ class Block(ABC):
         if np.isinf(values[row, column]):
             return f"{self.describe('infinity', row, column)} Drop or replace it."
         found = self.describe("NaN or a masked cell" if self.masked else "NaN", row, column)
-        return f"{found} Drop it, or pass missing='mean' or missing='em'."
+        return f"{found} Drop it, or give PCA missing='mean' or missing='em'."
 
     def describe(self, what: str, row: int, column: int) -> str:
         """A sentence that says where a cell is."""
