@@ -2,7 +2,8 @@
 
 `PCA`, `IncrementalPCA` and `TruncatedSVD` replace scikit-learn's. `svd` gives U, S and Vt, and
 `batched_pca` fits many small matrices at once. `open_data` reads files in blocks, and `load`
-opens a saved model. `analysis` and `plot` hold functions of a fitted model.
+opens a saved model. `analysis` and `plot` hold functions of a fitted model, and `integrations`
+serves ONNX, scanpy and xarray.
 
 Examples
 --------
@@ -27,6 +28,7 @@ __all__ = [
     "TruncatedSVD",
     "analysis",
     "batched_pca",
+    "integrations",
     "load",
     "open_data",
     "plot",
@@ -34,7 +36,7 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from . import analysis, plot
+    from . import analysis, integrations, plot
     from .estimators.base import BasePCA
     from .estimators.batched import batched_pca
     from .estimators.incremental import IncrementalPCA
@@ -52,6 +54,7 @@ else:
     __getattr__ = lazy_names(
         __name__,
         analysis=".analysis",
+        integrations=".integrations",
         plot=".plot",
         BasePCA=".estimators.base",
         batched_pca=".estimators.batched",

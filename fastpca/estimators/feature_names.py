@@ -39,11 +39,12 @@ def match_columns(
 
     If either has no names, the columns must be the same.
     """
-    fitted = fitted_labels(vars(estimator))
-    given = None
-    if names is not None:
-        given = _as_headings(names) if "_headings" in vars(estimator) else list(map(str, names))
-    if not given or not fitted or given == fitted or any(map(_are_positions, (given, fitted))):
+    fitted = fitted_labels(vars(estimator)) or []
+    has_headings = "_headings" in vars(estimator)
+    given = _as_headings(names or ()) if has_headings else list(map(str, names or ()))
+    is_unnamed = not _text_names(names) and _are_positions(given)
+    was_unnamed = not fitted or (has_headings and _are_positions(fitted))
+    if is_unnamed or given == fitted or (was_unnamed and not set(given) <= set(fitted)):
         check_columns(estimator, expected, count, names)
         return list(range(count)), list(range(count))
     places = {name: place for place, name in enumerate(fitted)}

@@ -9,7 +9,7 @@ import numpy as np
 from .._utils.matrices import Matrix
 from .._utils.progress import showing
 from ..backends import HOST, Backend
-from ..blocks import Array, Block, stack
+from ..blocks import Array, Block, as_block, stack
 from ..blocks.gradients import requires_gradient, with_gradient
 from ..blocks.tables import without_others
 from ..model import Model, Rows, likelihood
@@ -22,7 +22,7 @@ from ..planning import Settings, dispatch, map_blocks
 from ..sources import Edited, Source, check_out
 from ..sources.alleles import require_same_alleles
 from ..sources.output import write
-from .annotated import as_source
+from .annotated import as_source, without_other_genes
 from .feature_names import check_columns, fitted_labels, match_columns
 from .state import State
 
@@ -91,7 +91,10 @@ class Transformer(State):
         array([[10.]])
         """
         model = self._model(needs_variances=self.whiten)
-        source = as_source(without_others(X, fitted_labels(vars(self))))
+        wanted = fitted_labels(vars(self))
+        if self.memory_limit is None:
+            X = without_other_genes(X, wanted)
+        source = as_source(without_others(X, wanted))
         given, fitted = match_columns(self, model.components.shape[1], source.columns, source.names)
         if source.alleles and model.alleles:
             found = [source.alleles[place] for place in given]
@@ -332,15 +335,15 @@ class Transformer(State):
 
     def _with_gradient(self, result: Matrix, X: Matrix, *matrices: np.ndarray) -> Matrix:
         """For a result that is X, with its gaps filled, times these matrices."""
-        if self.missing == "raise":
+        if self.missing == "raise" or not as_block(X).has_gaps():
             return with_gradient(result, X, matrices)
-        gaps = X.isnan()
-        if self.missing == "em" and gaps.any():
+        if self.missing == "em":
             raise ValueError(
                 "missing='em' gives no gradient for rows with gaps. Pass X.detach(), or use "
                 "missing='mean'."
             )
-        return with_gradient(result, X.masked_fill(gaps, 0), matrices)
+        dense = X.to_dense()
+        return with_gradient(result, dense.masked_fill(dense.isnan(), 0), matrices)
 
     def _map(
         self,

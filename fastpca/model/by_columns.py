@@ -1,7 +1,5 @@
 """The scores of rows that are read in blocks of columns: the sum of each block's."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from ..backends import Backend
@@ -9,9 +7,7 @@ from ..blocks import to_host
 from ..sources import Source
 from .filling import Filler
 from .model import Model
-from .projection import project
-
-BY_COLUMN = ("components", "mean", "mean_remainder", "scale", "column_deviations", "column_means")
+from .projection import of_columns, project
 
 
 def project_columns(
@@ -20,15 +16,8 @@ def project_columns(
     """`fills` says that gaps stand for their columns' means."""
     scores = np.zeros((source.rows or 0, len(model.components)))
     for block in source.column_blocks():
-        own = model if block.places is None else _of_columns(model, block.places)
+        own = model if block.places is None else of_columns(model, block.places)
         if fills:
             block = Filler.of(own, "mean").filled(block)
         scores += to_host(project(own, block, backend, whiten))
     return scores.astype(source.result_dtype, copy=False)
-
-
-def _of_columns(model: Model, places: np.ndarray) -> Model:
-    """As much of the model as `project` and a `Filler` of means need."""
-    fields = {name: getattr(model, name) for name in BY_COLUMN}
-    sliced = {name: value[..., places] for name, value in fields.items() if value is not None}
-    return replace(model, **sliced)

@@ -7,7 +7,7 @@ import numpy as np
 from ..backends import Backend
 from ..blocks import Array, Block, result_dtype, stack, to_host
 from .model import Model
-from .projection import project, whitening
+from .projection import of_columns, project, whitening
 from .rows import Rows
 
 # The cells present must hold this share of the squared length of each direction among the axes.
@@ -20,8 +20,9 @@ class LeastSquares:
     """For rows that have these columns of a model, in this order."""
 
     def __init__(self, model: Model, columns: list[int], whiten: bool) -> None:
+        model.require_mean()  # now, and not when a lazy result is computed
         self.whiten = whiten
-        self.model = _of_columns(model, columns)
+        self.model = of_columns(model, np.array(columns))
         self.inverse = self.model  # its components take complete rows to their scores
         k, d = model.components.shape
         if len(columns) == d:
@@ -54,23 +55,6 @@ class LeastSquares:
             scores *= slab.xp.asarray(whitening(self.model))
         scores = scores.astype(result_dtype(block.dtype))
         return scores if block.on_device else to_host(scores)
-
-
-def _of_columns(model: Model, columns: list[int]) -> Model:
-    """Only as far as projection needs. Its components are no longer of unit length."""
-    places = np.array(columns)
-
-    def select(values: np.ndarray | None) -> np.ndarray | None:
-        return None if values is None else values[places]
-
-    return replace(
-        model,
-        components=model.components.take(places, axis=1),
-        mean=model.require_mean()[places],
-        mean_remainder=select(model.mean_remainder),
-        scale=select(model.scale),
-        column_deviations=model.column_deviations[places],
-    )
 
 
 def _require_no_infinity(block: Block) -> None:

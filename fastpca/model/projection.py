@@ -15,6 +15,7 @@ from .model import Model
 FAR = {"float32": 1e8, "float64": 50}
 MANY_ROWS = 256  # with more, it pays to move centring from the rows to the axes
 NEAR_ORIGIN = 2  # deviations: subtracting such a mean after the product loses nothing
+BY_COLUMN = ("components", "mean", "mean_remainder", "scale", "column_deviations", "column_means")
 
 
 def centred(model: Model, block: Block, dtype: DTypeLike) -> Centred:
@@ -88,6 +89,13 @@ def about(model: Model, shift: np.ndarray) -> Model:
     left = np.where(shift, abs(mean) * model.multiplier, 0.0)
     deviations = np.maximum(model.column_deviations, left)
     return replace(model, mean=mean, mean_remainder=None, column_deviations=deviations)
+
+
+def of_columns(model: Model, places: np.ndarray) -> Model:
+    """As much of some columns' model as `project` and a `Filler` of means need."""
+    fields = {name: getattr(model, name) for name in BY_COLUMN}
+    present = {name: value for name, value in fields.items() if value is not None}
+    return replace(model, **{name: value.take(places, axis=-1) for name, value in present.items()})
 
 
 def reconstruction_matrix(model: Model, whiten: bool) -> np.ndarray:

@@ -8,7 +8,7 @@ import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 
-from fastpca import PCA, IncrementalPCA, load, open_data
+from fastpca import PCA, IncrementalPCA, TruncatedSVD, load, open_data
 from fastpca._utils.matrices import to_numpy
 from tests.contract import decaying
 
@@ -93,6 +93,10 @@ def test_project_matches_numeric_headings_but_not_positions(pd):
     pca = PCA(3).fit(spectra)
     assert_allclose(pca.project(spectra.iloc[:, SOME]), least_squares(pca, X[:, SOME], SOME))
     assert_array_equal(pca.project(pd.DataFrame(X)), pca.transform(X))
+    for plain in pd.DataFrame(X), pd.DataFrame(X).rename(columns=str):
+        scores = PCA(3).fit(plain).project(plain.iloc[:, SOME])
+        assert_allclose(scores, least_squares(pca, X[:, SOME], SOME))
+    assert_allclose(PCA(3).fit(pd.DataFrame(X)).project(spectra), pca.transform(X))
 
 
 def test_project_copies_no_data(pd):
@@ -168,6 +172,16 @@ def test_truncate_equals_a_fit(kind, x, weights, fitted):
     assert whole.n_components == fitted and len(whole.components_) >= 5
 
 
+def test_a_truncated_svd_has_them_too():
+    svd = TruncatedSVD(5).fit(X).truncate(2)
+    expected = TruncatedSVD(2).fit(X)
+    assert_allclose(svd.singular_values_, expected.singular_values_)
+    assert_allclose(svd.explained_variance_, expected.explained_variance_)
+    W, b = svd.affine()
+    assert_allclose(X @ W + b, expected.transform(X))
+    assert_allclose(svd.project(GAPPY), least_squares(expected, GAPPY))
+
+
 def test_a_truncated_estimator_is_its_own(tmp_path):
     whole = named(IncrementalPCA(5).partial_fit(X[:100]))
     few = whole.truncate(2)
@@ -208,5 +222,6 @@ def test_gradients_of_half_floats_and_gaps(torch):
     x = torch.tensor(GAPPY, dtype=torch.bfloat16, requires_grad=True)
     pca.transform(x).sum().backward()
     assert_allclose(x.grad.float(), np.where(np.isnan(GAPPY), 0, pca.components_), rtol=1e-2)
+    assert pca.transform(torch.tensor(GAPPY).to_sparse().requires_grad_()).requires_grad
     with pytest.raises(ValueError, match="no gradient for rows with gaps"):
         pca.set_params(missing="em").transform(x)

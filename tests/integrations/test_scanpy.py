@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from fastpca import PCA, integrations
 from tests.contract import sparse_counts
 
-anndata = pytest.importorskip("anndata")
+anndata = pytest.importorskip("anndata", exc_type=ImportError)  # as under the double of CuPy
 pca = integrations.scanpy.pca
 
 COUNTS = sparse_counts(400, 40).toarray()
@@ -142,7 +142,8 @@ def test_fit_and_project_take_an_anndata(form, tmp_path):
         assert list(fitted.feature_names_in_) == list(adata.var_names)
         assert_allclose(fitted.transform(given), expected.transform(X), atol=1e-4)
         assert_allclose(fitted.project(adata[:, genes]), scores, atol=1e-4)
-        few = PCA(3).fit(adata[:, genes])
-        assert_allclose(few.project(given), few.transform(adata[:, genes]), atol=1e-4)
+        for part in adata[:, genes], adata[:, genes[:10]]:
+            few = PCA(3).fit(part)
+            assert_allclose(few.project(given), few.transform(part), atol=1e-4)
     with pytest.raises(ValueError, match="has no X"):
         PCA().fit(anndata.AnnData(shape=(3, 2)))
