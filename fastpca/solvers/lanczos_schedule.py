@@ -10,6 +10,7 @@ from .krylov import Krylov, Ritz
 
 MAX_ITER = 5_000
 TRIAL = 0.15  # of the time budget. Early forecasts are rough, so they count only after this.
+SHORT_TRIAL = 0.03
 FEWEST_STEPS = 3  # before which a forecast may be ten times too long
 OVERRUN = 2  # times the budget, after which it gives up whatever the forecast
 LONGEST_WAIT = 0.15  # of the steps so far, that a costly Rayleigh-Ritz step may be put off
@@ -87,8 +88,6 @@ class Schedule:
         """For a target sum not yet reached, if the spectrum runs straight between Ritz values."""
         weights = self._weights(ritz)
         # Weights are random, and the largest values hold too much of the sum to be left to chance.
-        leading = weights[: self.width]
-        leading[leading < 2 * LONE_WEIGHT] = 1
         weights[weights < LONE_WEIGHT] = 1
         middles = np.cumsum(weights) - (weights - 1) / 2
         spectrum = np.interp(np.arange(1, self.request.count + 1), middles, ritz.values)
@@ -114,9 +113,10 @@ class Schedule:
             return True
         if self.steps < FEWEST_STEPS:
             return self.spent > OVERRUN * budget
-        # How many pairs a target sum takes is foreseen early, unlike how soon they converge.
+        # How many pairs a target sum takes is foreseen earlier than how soon they converge.
         is_far_short = self.count > self.krylov.known and self.seconds_left > OVERRUN * budget
-        informed = is_far_short or self.spent + self.step_seconds > TRIAL * budget
+        trial = SHORT_TRIAL if is_far_short else TRIAL
+        informed = self.spent + self.step_seconds > trial * budget
         return (informed and self.seconds_left > budget) or self.spent > OVERRUN * budget
 
     def plan_next_ritz(self, last_size: int) -> None:

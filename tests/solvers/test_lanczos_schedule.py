@@ -34,7 +34,7 @@ def test_the_count_for_a_target_sum_is_foreseen(count, seed):
     assert 0.8 * count <= schedule._likely_count(krylov.rayleigh_ritz()) <= 1.5 * count
 
 
-def test_a_target_sum_that_is_far_off_is_given_up_at_once():
+def test_a_target_sum_that_is_far_off_is_given_up_early():
     values = 1 / np.arange(1.0, 1001) ** 0.5
     operator = Covariance(get_backend("numpy", 1, None), np.diag(values), rounding=None)
     request = Request(
@@ -46,4 +46,4 @@ def test_a_target_sum_that_is_far_off_is_given_up_at_once():
     )
     spectrum = lanczos(operator, request)
     assert spectrum.exhausted
-    assert spectrum.iterations <= 5
+    assert spectrum.iterations <= 12
