@@ -4,7 +4,16 @@ Every threshold that decides whether an answer is good enough stands in this pac
 """
 
 from .contract import Contract
-from .ladder import FLOAT64, INT16, Precision, ladder
+from .ladder import CORRECTED_INT16, FLOAT64, INT16, Precision, fixed_point_rung, ladder
 from .spectrum import Spectrum
 
-__all__ = ["FLOAT64", "INT16", "Contract", "Precision", "Spectrum", "ladder"]
+__all__ = [
+    "CORRECTED_INT16",
+    "FLOAT64",
+    "INT16",
+    "Contract",
+    "Precision",
+    "Spectrum",
+    "fixed_point_rung",
+    "ladder",
+]

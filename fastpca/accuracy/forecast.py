@@ -14,6 +14,7 @@ from .spectrum import Spectrum
 
 ROUNDING = 1.4e-4  # of a column's deviation: sqrt(256 rows) / 46,000 steps / sqrt(6), if dithered
 MARGIN = 3  # `ScatterRounding` allows 2 to 10 times what it measures
+CORRECTABLE = 1e-4  # relative residuals, of which an exact pass leaves about the square
 SPARE_ROWS = 16  # beyond the components, at least: they show what those leave unexplained
 
 
@@ -43,6 +44,8 @@ def int16_may_suffice(
     """For `count` eigenpairs of a size x size matrix, whose entries are sums of `terms`."""
     if shares.rest <= INT16.smallest_rest:
         return False
+    if contract.dtype == np.float64:
+        contract = contract._replace(tol=CORRECTABLE, default_tol=CORRECTABLE)
     least = shares.rest / (size - count)  # the last one kept is at least the mean of the others
     spread = MARGIN * ROUNDING / math.sqrt(terms)
     expected = Spectrum(

@@ -66,6 +66,15 @@ INT16 = Precision(
     smallest_rest=1e-2,
     widest_multiplier=1e30,
 )
+# For float64 results. Its eigenpairs are measured and corrected by an exact pass.
+CORRECTED_INT16 = Precision(
+    name="int16",
+    dtype=np.float64,
+    scatter_dtype=np.int16,
+    tightest_tol=1e-6,
+    smallest_rest=0.0,
+    widest_multiplier=np.inf,
+)
 FLOAT32 = Precision(
     name="float32",
     dtype=np.float32,
@@ -82,7 +91,11 @@ FLOAT64 = Precision(
     smallest_rest=0.0,
     widest_multiplier=np.inf,
 )
-LADDER = (FLOAT32, FLOAT64)  # INT16 goes before them only where a forecast is in its favour
+LADDER = (FLOAT32, FLOAT64)  # int16 goes before them only where a forecast is in its favour
+
+
+def fixed_point_rung(stored: np.dtype) -> Precision:
+    return INT16 if result_dtype(stored) == np.float32 else CORRECTED_INT16
 
 
 def ladder(stored: np.dtype, tol: float | None, offered: Collection[type]) -> tuple[Precision, ...]:

@@ -23,6 +23,7 @@ GRADED = 1e8  # past this ratio of column norms, only a Jacobi SVD sees the smal
 SMALL_OFFSET = (
     30  # times the total squares: subtracting that much afterwards loses under two digits
 )
+CORRECTED_RESIDUAL = 1e-9  # relative: far within the contract, as users of float64 expect
 SQUARABLE = 1e-7  # a correlation matrix with no smaller eigenvalue has lost nothing that matters
 
 

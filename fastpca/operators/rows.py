@@ -6,12 +6,13 @@ from functools import partial
 from operator import iadd
 from typing import TypeVar
 
-from ..accuracy import Precision
+from ..accuracy import CORRECTED_INT16, Precision
 from ..accuracy.rounding import ScatterRounding
 from ..backends import Backend, Costs
 from ..blocks import Array
 from ..moments import CentredRows, stack_factors
 from .complement import Complement
+from .corrected import CorrectedCovariance
 from .covariance import Covariance
 
 T = TypeVar("T")
@@ -52,6 +53,8 @@ class RowOperator(ABC):
     def covariance(self) -> Covariance:
         if self._covariance is None:
             self._covariance = self._write_covariance()
+        if self.precision is CORRECTED_INT16:
+            return CorrectedCovariance(self._covariance, exact_times=self.times)
         return self._covariance
 
     def covariance_seconds(self) -> float:

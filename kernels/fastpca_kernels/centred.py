@@ -57,10 +57,13 @@ class Centred(NamedTuple):
         high = self.shift.astype(dtype)
         return np.array([high, self.scale, (high - self.shift) * self.scale], dtype)
 
+    @property
+    def is_unchanged(self) -> bool:
+        """Whether x already is this matrix."""
+        if self.transposed or self.roots is not None or self.fill is not None:
+            return False
+        return not np.count_nonzero(self.shift) and not np.count_nonzero(self.scale != 1)
+
     def is_plain(self, dtype: Any) -> bool:
-        """Whether x already is this matrix, as one contiguous array of that dtype."""
-        if np.count_nonzero(self.shift) or self.transposed or self.sparse or self.roots is not None:
-            return False
-        if self.fill is not None:
-            return False
-        return self.x.dtype == dtype and self.x.flags.forc and not np.count_nonzero(self.scale != 1)
+        """Whether it also is one contiguous array of that dtype."""
+        return not self.sparse and self.x.dtype == dtype and self.x.flags.forc and self.is_unchanged

@@ -11,6 +11,7 @@ from ...threads import Span
 from ..buffers import aligned
 from ..jit import helper, inlined, kernel
 from ..simd import LINE_BYTES
+from ..simd.stored import address_of
 from ..simd.tile import TILE_ROWS, TILE_VECTORS, Operand, Prefetch, Steps, tile
 from ..simd.vectors import lanes
 from .packing import DEPTH, Layout, Memory, Shifted, pack, rows_after
@@ -33,6 +34,21 @@ def allocate_scratch(b: np.ndarray, slab_rows: int = SLAB_ROWS) -> Scratch:
         panel=aligned((DEPTH, PITCH), b.dtype, zero=False),
         sums=aligned((slab_rows, b.shape[1]), np.float64),
     )
+
+
+@helper
+def _next_tile_vectors(left: int) -> int:
+    """Of so many that are left. Four make two tiles of two, since a tile of one is slow."""
+    return 2 if left == TILE_VECTORS + 1 else min(TILE_VECTORS, left)
+
+
+@helper
+def _write_rows(sums: np.ndarray, offset: np.ndarray, out: np.ndarray) -> None:
+    for i in range(len(out)):
+        source = sums[i]
+        target = out[i]
+        for j in range(len(target)):
+            target[j] = source[j] + offset[j]
 
 
 @helper
@@ -64,10 +80,11 @@ def _multiply(
             z_rows = panel_columns if flip else panel_rows
             z_columns = panel_rows if flip else panel_columns
             pack(z, z_rows, z_columns, panel, Layout(offset=0, vector_step=width, row_step=PITCH))
-            for j in range(0, b_vectors, TILE_VECTORS):
+            j = 0
+            while j < b_vectors:
                 offset = (left - columns.start) * pitch + j * width
                 b_part = Operand(values=b, offset=offset, step=width, depth_step=pitch)
-                vectors = min(TILE_VECTORS, b_vectors - j)
+                vectors = _next_tile_vectors(b_vectors - j)
                 for i in range(0, panel_rows.stop - top, TILE_ROWS):
                     corner = (top - rows.start + i, j * width)
                     # Two calls: with variable steps LLVM chains the addresses, at half the speed.
@@ -78,6 +95,7 @@ def _multiply(
                         y_part = Operand(values=panel, offset=i * PITCH, step=PITCH, depth_step=1)
                         tile(y_part, b_part, depth, vectors, out, corner, ahead, unscaled)
                     ahead = Prefetch(ahead.address + depth * ahead.step, ahead.step)
+                j += vectors
 
 
 @inlined
@@ -103,11 +121,36 @@ def project(
         slab = Span(top, min(top + len(sums), rows.stop))
         sums.fill(0)
         _multiply(z, flip, slab, columns, b, panel, sums, _next_slab(z, flip, slab))
-        for i in range(slab.stop - top):
-            source = sums[i]
-            target = out[top + i]
-            for j in range(len(target)):
-                target[j] = source[j] + offset[j]
+        _write_rows(sums, offset, out[top : slab.stop])
+
+
+@kernel
+def project_in_place(
+    x: np.ndarray, rows: Span, b: np.ndarray, offset: np.ndarray, sums: np.ndarray, out: np.ndarray
+) -> None:
+    """out[rows] = x[rows] @ b + offset, with nothing packed. `sums` is scratch for TILE_ROWS.
+
+    x has b's dtype, at least TILE_ROWS rows, and each of them along memory.
+    """
+    width = lanes(b)
+    pitch = b.shape[1]
+    row_step = x.strides[0] // x.itemsize
+    unscaled = Steps(values=None, left=0, right=0)
+    for start in range(rows.start, rows.stop, TILE_ROWS):
+        top = min(start, len(x) - TILE_ROWS)
+        sums.fill(0)
+        for left in range(0, len(b), DEPTH):
+            depth = min(DEPTH, len(b) - left)
+            x_part = Operand(values=x, offset=top * row_step + left, step=row_step, depth_step=1)
+            address = address_of(x, top + 2 * TILE_ROWS, 0) + left * TILE_ROWS * x.itemsize
+            ahead = Prefetch(address, TILE_ROWS * x.itemsize)
+            j = 0
+            while j < pitch:
+                vectors = _next_tile_vectors((pitch - j) // width)
+                b_part = Operand(values=b, offset=left * pitch + j, step=width, depth_step=pitch)
+                tile(x_part, b_part, depth, vectors, sums, (0, j), ahead, unscaled)
+                j += vectors * width
+        _write_rows(sums[start - top :], offset, out[start : min(start + TILE_ROWS, rows.stop)])
 
 
 @kernel

@@ -76,3 +76,15 @@ def test_tally(shape, order):
     np.testing.assert_allclose(sums, np.nansum(x, axis=0, dtype="f8"), atol=1e-12)
     assert np.array_equal(least, np.fmin.reduce(x, initial=np.inf))
     assert np.array_equal(most, np.fmax.reduce(x, initial=-np.inf))
+
+
+@pytest.mark.parametrize("shape", [(8, 1), (9, 257), (131, 600)])
+@pytest.mark.parametrize("width", [1, 32, 50])
+def test_project_reads_a_plain_matrix_in_place(shape, width):
+    n, d = shape
+    z = uncentred(normal(n, d + 3)[::-1, :d], np.float64)
+    v = normal(d, width)
+    offset = np.arange(width, dtype=float)
+    out = np.empty((n, width))
+    dense.project(z, v, offset, out, n_threads=3)
+    assert_close(out, z.x @ v + offset, z)
