@@ -134,7 +134,7 @@ class ArrayFile(Matrix):
         self.description = stored.description
         named = self._apply_beside(options, stored.set_aside, stored.stated_reasons)
         self._name_column = named or stored.name_column
-        if self._name_column in self.set_aside:
+        if self.set_aside.get(self._name_column) == reasons.PEDIGREE:
             self.set_aside[self._name_column] = reasons.ROW_NAMES
 
     @property
@@ -156,7 +156,8 @@ class ArrayFile(Matrix):
 
     @property
     def name_column(self) -> str | None:
-        return self._name_column if self._name_column in self.identifiers else None
+        is_excluded = self.set_aside.get(self._name_column) == reasons.EXCLUDED
+        return None if is_excluded or self._name_column not in self.identifiers else self._name_column
 
     def other_columns(self) -> "dict[str, pa.DataType]":
         return {name: require("pyarrow", "io").string() for name in self.identifiers}

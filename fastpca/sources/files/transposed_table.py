@@ -5,6 +5,7 @@ from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
+from ..stream import BLOCK_BYTES
 from ..tables import reasons
 from ..tables.options import Options, Wanted, refers_to
 from ..tables.part import Part
@@ -13,7 +14,6 @@ from .stored import StoredUnordered
 from .transposing import PartRows
 
 SAMPLE_COLUMN = "sample"  # the heading for the samples' names
-SCANNED_BYTES = 16 << 20  # of values at a time, while the variables are counted and named
 
 
 def open_transposed(
@@ -43,10 +43,10 @@ def _variables(table: Part) -> tuple[int, list[str] | None]:
     """How many rows the file has, and their names."""
     column = table.name_column
     if column is None:
-        return table.rows or sum(map(len, table.batches(SCANNED_BYTES, identifiers=()))), None
+        return table.rows or sum(map(len, table.batches(BLOCK_BYTES, identifiers=()))), None
     names = []
-    for batch in table.batches(SCANNED_BYTES, identifiers=[column]):
-        names += batch.identifiers[column].cast("string").to_pylist()
+    for cells in table.column(column):
+        names += cells.cast("string").to_pylist()
     return len(names), [name or f"x{position}" for position, name in enumerate(names)]
 
 

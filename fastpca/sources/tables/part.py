@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ...backends import Backend
+from ..stream import BLOCK_BYTES
 from .batch import Batch
 
 if TYPE_CHECKING:
@@ -47,3 +48,7 @@ class Part(ABC):
     @abstractmethod
     def batches(self, block_bytes: int, identifiers: Collection[str]) -> Iterator[Batch]:
         """One pass, with those of the other columns that are named. No batch is empty."""
+
+    def column(self, name: str) -> "Iterator[pa.Array]":
+        """One pass over one of the other columns."""
+        return (batch.identifiers[name] for batch in self.batches(BLOCK_BYTES, [name]))

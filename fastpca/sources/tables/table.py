@@ -81,6 +81,16 @@ class Table(Part):
                 batch = Batch(held.block, self.path, held.numbers, wanted)
                 yield from map(batch.take, spans(len(batch), step))
 
+    def column(self, name: str) -> Iterator[pa.Array]:
+        """The numbers are not converted for it."""
+        if self._held is not None:
+            yield from super().column(name)
+            return
+        position = self._structure.names.index(name)
+        with self._snapshot.unchanged(), naming(self.path):
+            for cells in self._cells(BLOCK_BYTES):
+                yield _identifier(cells, position)
+
     def _name(self, position: int | None) -> str | None:
         return None if position is None else self._structure.names[position]
 
@@ -99,20 +109,11 @@ class Table(Part):
 
     def _read(self, block_bytes: int, identifiers: Collection[str]) -> Iterator[Batch]:
         names = self._structure.names
-        cell_count = min(block_bytes // BATCHES_IN_BLOCK, BATCH_BYTES) // VALUE_BYTES
         wanted = [at for at in self._structure.roles.aside if names[at] in identifiers]
         totals = Totals(self._grid.options.keep_rows)
-        unread = self._grid.batches(
-            first=self._structure.first_row,
-            width=len(names),
-            filled=self._structure.filled,
-            cells=cell_count,
-        )
         start = 0
         with naming(self.path):
-            for cells in map(self._rows_of_data, read_ahead(unread)):
-                if not len(cells.numbers):
-                    continue
+            for cells in self._cells(block_bytes):
                 self._check_other_columns(cells)
                 values = self._values(cells)
                 totals.add(values, cells.numbers, self._row_names(cells))
@@ -126,6 +127,17 @@ class Table(Part):
                 )
                 start += len(values)
             totals.require_none()
+
+    def _cells(self, block_bytes: int) -> Iterator[Cells]:
+        unread = self._grid.batches(
+            first=self._structure.first_row,
+            width=len(self._structure.names),
+            filled=self._structure.filled,
+            cells=min(block_bytes // BATCHES_IN_BLOCK, BATCH_BYTES) // VALUE_BYTES,
+        )
+        for cells in map(self._rows_of_data, read_ahead(unread)):
+            if len(cells.numbers):
+                yield cells
 
     def _block(self, values: np.ndarray, start: int) -> DenseBlock:
         return DenseBlock(

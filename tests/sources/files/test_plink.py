@@ -41,6 +41,8 @@ def test_a_bed_has_its_samples_and_variants():
     assert_array_equal(values(data), CALLS[:, :190])
     assert (data.names, data.row_names()) == (VARIANTS[:190], SAMPLES)
     assert (identifiers(data)["FID"], data.label_column) == (FAMILIES, "FID")
+    anonymous = open_data("x.bed", exclude=["FID", "IID"])
+    assert (anonymous.row_names(), "IID" in identifiers(anonymous)) == (None, False)
     assert data.set_aside["rs195"] == "not on an autosome"
     assert_array_equal(values(open_data("x.bed", columns=["rs195", 3])), CALLS[:, [195, 3]])
     for mask in np.arange(200) < 5, np.arange(190) < 5:
