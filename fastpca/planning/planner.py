@@ -109,7 +109,7 @@ def _job(
     count = likely_count(count) if settings.fraction else max(1, count)
     answer_bytes = ANSWER_COPIES * 8 * count * source.columns
     if reads_columns(source, settings):
-        block_bytes = column_block_bytes(backend)
+        block_bytes = column_block_bytes(source, backend)
         return _Job(
             costs.T, count, transposed=True, fixed_bytes=answer_bytes, block_bytes=block_bytes
         )

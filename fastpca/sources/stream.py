@@ -26,6 +26,7 @@ ENOUGH_BYTES = 64 << 20
 JOINED_BYTES = 16 << 20  # small blocks are joined up to this size
 BLOCKS_HELD = 4  # one is computed on, one is being read, and a reader may hold that one twice
 COLUMN_BLOCK_SHARE = 1 / 8  # of memory_limit
+SPARSE_COLUMN_BLOCK_SHARE = 1 / 24  # since it is transposed, in float64, to be multiplied
 
 
 class Stream(Source):
@@ -51,7 +52,7 @@ class Stream(Source):
             return
         smaller = copy(self)
         if self.backend is not None:
-            smaller.block_bytes = min(self.block_bytes, column_block_bytes(self.backend))
+            smaller.block_bytes = min(self.block_bytes, column_block_bytes(self, self.backend))
         columns = 0
         rows = 0
         with closing(smaller.stored_column_blocks()) as blocks:  # type: ignore[type-var]
@@ -136,10 +137,11 @@ def block_bytes(backend: Backend) -> int:
     return BLOCK_BYTES if limit is None else min(BLOCK_BYTES, limit // BLOCKS_HELD)
 
 
-def column_block_bytes(backend: Backend) -> int:
+def column_block_bytes(source: Source, backend: Backend) -> int:
     """The same for a block of columns, which leaves room for a Gram matrix beside a few of them."""
     limit = backend.memory_limit
-    return BLOCK_BYTES if limit is None else min(BLOCK_BYTES, int(COLUMN_BLOCK_SHARE * limit))
+    share = COLUMN_BLOCK_SHARE if source.density is None else SPARSE_COLUMN_BLOCK_SHARE
+    return BLOCK_BYTES if limit is None else min(BLOCK_BYTES, int(share * limit))
 
 
 def small_ones_joined(blocks: Iterator[Block], rows: float) -> Iterator[Block]:

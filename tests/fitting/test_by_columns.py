@@ -98,7 +98,7 @@ def test_csc(backend, monkeypatch):
     sparse.save_npz("x.npz", x)
     monkeypatch.setattr(unconverted, "LARGE", 1)
     for data in open_data("x.npz"), x:
-        pca = PCA(3, backend=backend, memory_limit="400kB")
+        pca = PCA(3, backend=backend, memory_limit="300kB")
         scores = pca.fit_transform(data)
         assert (pca.fit_report_.solver, pca.fit_report_.passes) == ("gram_eigh", 2)
         assert_contract(pca, x)

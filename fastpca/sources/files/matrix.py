@@ -157,7 +157,9 @@ class ArrayFile(Matrix):
     @property
     def name_column(self) -> str | None:
         is_excluded = self.set_aside.get(self._name_column) == reasons.EXCLUDED
-        return None if is_excluded or self._name_column not in self.identifiers else self._name_column
+        return (
+            None if is_excluded or self._name_column not in self.identifiers else self._name_column
+        )
 
     def other_columns(self) -> "dict[str, pa.DataType]":
         return {name: require("pyarrow", "io").string() for name in self.identifiers}
