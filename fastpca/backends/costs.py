@@ -58,6 +58,9 @@ class Speeds(NamedTuple):
     matmul_read: float | None = None  # bytes a second, if `matmul` reads as it multiplies
     fixed_point: float | None = None  # multiply-adds a second in X'X of float32 rounded to int16
 
+    def __hash__(self) -> int:
+        return hash(self.read)  # dicts have none
+
 
 class Costs(NamedTuple):
     """What it costs a backend to work with a matrix X, where eigenvectors of X'X are wanted."""

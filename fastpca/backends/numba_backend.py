@@ -8,7 +8,7 @@ from numba.core.errors import NumbaError
 from numpy.typing import DTypeLike
 
 from fastpca_kernels.centred import Centred
-from fastpca_kernels.cpu import dense, sparse, stacked
+from fastpca_kernels.cpu import dense, matmul, sparse, stacked
 from fastpca_kernels.cpu.dense.narrow import VECTORS
 from fastpca_kernels.cpu.dense.narrow_threaded import SHORTEST_ROWS
 from fastpca_kernels.cpu.probe import require_compiler
@@ -38,6 +38,7 @@ class NumbaBackend(Backend):
             eigh=HOST_EIGH,
             latency=2.5e-4,
             narrow=NarrowKernel(VECTORS, SHORTEST_ROWS, read=min(1.4e10 * cores, 2e11)),
+            matmul_read=min(2e10 * cores, 2e11),
             fixed_point=1.7 * float32 if HAS_AVX2 else None,
         )
 
@@ -89,6 +90,8 @@ class NumbaBackend(Backend):
         return kernels.times(z, v, self.n_threads)
 
     def matmul(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        if matmul.suits(a, b):
+            return matmul.matmul(a, b, self.n_threads)
         # BLAS on one thread is quicker until there is work for two.
         if a.size * b.shape[1] < 2 * dense.TASK_PRODUCTS:
             return a @ b

@@ -209,6 +209,9 @@ class Backend:
 
     def times(self, z: Centred, v: Array) -> Array:
         """z.T @ (z @ v)."""
+        is_one_slab = z.sparse and z.x.nnz <= self._sparse_slab()
+        if is_one_slab and z.is_unchanged and z.x.dtype in (np.float32, np.float64):
+            return z.x.T @ (z.x @ v)  # writing it out would take as long as the product
         return sum(slab.T @ (slab @ v) for _, slab in self.slabs(z))  # type: ignore[return-value]
 
     # Primitives on float64 matrices. On the host, `matmul` and `eigh` take float32 too.

@@ -19,7 +19,7 @@ SAMPLE_ROWS = 16
 # The residuals that rounding leaves, relative to the norm of a row of the matrix: measured.
 LANCZOS_ROUNDING = 2e-7
 LAPACK_ROUNDING = 6e-7
-COPY_SECONDS = 1e-9  # for each entry, on one thread
+COPY_SECONDS = 5e-10  # for each entry, on one thread
 
 
 def copy_for_lanczos(covariance: Covariance, request: Request) -> RoundedCovariance | None:

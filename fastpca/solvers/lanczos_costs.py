@@ -1,5 +1,6 @@
 """The modelled time and memory of block Lanczos."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from ..backends import Costs
@@ -37,6 +38,7 @@ def ritz_seconds(costs: Costs, basis: int) -> float:
     return costs.speeds.eigh.seconds(basis, basis)
 
 
+@lru_cache(maxsize=16)  # planning one fit asks for the same few a dozen times
 def forecast(costs: Costs, count: int, may_be_narrow: bool = True) -> Forecast:
     """For `count` eigenpairs of a spectrum that decays, with the best block width."""
     widths = (costs.narrow.vectors, *WIDTHS) if may_be_narrow and costs.narrow else WIDTHS
