@@ -14,14 +14,14 @@ from .labels import row_series
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Distances:
-    """The result of `t2_and_spe`. `control_limits` takes it in place of the rows.
+    """The result of `t2_and_spe`.
 
     Attributes
     ----------
     t2, spe : ndarray of shape (n_samples,)
         It unpacks as these two.
-    mean_filled_spe : float
-        The mean SPE of the rows with their gaps filled, which shows whether they were fitted.
+    filled_spe : ndarray of shape (n_samples,)
+        The SPE of each row with its gaps filled.
 
     Examples
     --------
@@ -32,7 +32,7 @@ class Distances:
 
     t2: np.ndarray
     spe: np.ndarray
-    mean_filled_spe: float = field(repr=False)
+    filled_spe: np.ndarray = field(repr=False)
 
     def __iter__(self) -> Iterator[np.ndarray]:
         return iter((self.t2, self.spe))
@@ -92,7 +92,7 @@ def spe(pca: BasePCA, X: Matrix) -> Matrix:
     array([9.])
     """
     model = pca.model_.select(~pca.model_.null)
-    gaps = GapModel(model)
+    gaps = GapModel(pca.model_)
 
     def errors(rows: Rows) -> np.ndarray:
         _, filled = rows.scores_and_errors(model)
@@ -121,7 +121,7 @@ def t2_and_spe(pca: BasePCA, X: Matrix) -> Distances:
     Distances(t2=array([4.]), spe=array([9.]))
     """
     model = pca.model_.select(~pca.model_.null)
-    gaps = GapModel(model)
+    gaps = GapModel(pca.model_)
 
     def both(rows: Rows) -> np.ndarray:
         scores, errors = rows.scores_and_errors(model)
@@ -132,7 +132,7 @@ def t2_and_spe(pca: BasePCA, X: Matrix) -> Distances:
         return table
 
     t2, errors, of_filled = to_numpy(pca.map_rows(both, X, width=3)).T
-    return Distances(t2=t2, spe=errors, mean_filled_spe=float(of_filled.mean()))
+    return Distances(t2=t2, spe=errors, filled_spe=of_filled)
 
 
 def _errors(gappy: Statistics, model: Model) -> np.ndarray:

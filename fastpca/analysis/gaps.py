@@ -29,6 +29,7 @@ class Statistics(NamedTuple):
     standard_scores: Array  # each over its component's deviation
     t2: Array
     spe: Array  # as a share of the total variance
+    residuals: Array  # of least squares, in units of the total deviation, and 0 at the gaps
 
 
 class Prediction(NamedTuple):
@@ -38,6 +39,13 @@ class Prediction(NamedTuple):
     variances: Array  # of those over normal rows with the same gaps, in the same units
     distances: Array  # the cells' squared Mahalanobis distance, less the part that SPE measures
     degrees: Array  # of freedom of that: how many scores the cells determine
+
+
+class LeastSquares(NamedTuple):
+    """The fit of the components to the cells of some rows."""
+
+    residuals: Array  # 0 at the gaps
+    rank: Array  # how many scores the cells determine
 
 
 class GapModel:
@@ -70,7 +78,8 @@ class GapModel:
     def noise(self) -> float:
         """The variance of a new row in each dimension that the components leave out."""
         smallest = self.outlook.variances.min(initial=1)
-        return max(self.outlook.spe / free_columns(self.model), LEAST_NOISE * smallest, LEAST_SHARE)
+        left_out = self.outlook.spe / max(1, free_columns(self.model))
+        return max(left_out, LEAST_NOISE * smallest, LEAST_SHARE)
 
     @cached_property
     def column_powers(self) -> np.ndarray:
@@ -105,16 +114,36 @@ class GapModel:
             axes = stretched / np.sum(stretched * axes, axis=1, keepdims=True)
         return replace(model, components=axes / divisors, scale=divisors / model.multiplier)
 
+    @cached_property
+    def null_axes(self) -> np.ndarray | None:
+        """The directions, as columns, in which varying columns are collinear.
+
+        None if the components leave out noise too, or if there are more of these than components.
+        """
+        k, d = self.model.components.shape
+        free = free_columns(self.model)
+        if free <= 0:
+            return np.zeros((d, 0))
+        ratios = self.model.variance_ratios
+        is_whole = self.fitted.null.any() or 1 - ratios.sum() < LEAST_NOISE * ratios.min(initial=1)
+        if free > k or not is_whole:
+            return None
+        varies = self.model.column_deviations > 0
+        basis, _ = np.linalg.qr(self.model.components.T[varies].astype(np.float64), "complete")
+        axes = np.zeros((d, free))
+        axes[varies] = basis[:, k:]
+        return axes
+
     def _statistics(self, slab: Rows, seen: Array) -> Statistics:
         xp = slab.xp
-        if free_columns(self.model) > 0:
+        if self.null_axes is None:
             prediction = self._predict_in_noise(slab)
-            errors = self._complete_errors(slab, seen)
-        else:  # the components reproduce any cells, except of constant columns
-            cells = (slab.values() - xp.asarray(self.model.require_mean())) * seen
-            cells *= xp.asarray(self.model.multiplier)
-            prediction = self._predict_without_noise(cells, seen, xp)
-            errors = slab.row_squares(cells * xp.asarray(self.model.column_deviations == 0))
+            fit = _least_squares(slab, self.model)
+        else:
+            prediction, fit = self._solve_for_gaps(slab, seen, self.null_axes)
+        errors = slab.row_squares(fit.residuals)
+        if free_columns(self.model) > 0:  # or else they are of constant columns alone
+            errors = self._complete_errors(errors, fit.rank, seen, xp)
 
         k = len(self.model.components)
         distances = (xp.sqrt(prediction.distances) + np.sqrt(k) - xp.sqrt(prediction.degrees)) ** 2
@@ -124,7 +153,9 @@ class GapModel:
         ratios = xp.asarray(self.outlook.variances / self.model.variance_ratios)
         weights = standard**2 + TINY
         t2 = distances * (weights @ ratios) / weights.sum(axis=1).clip(TINY)
-        return Statistics(standard_scores=standard * xp.sqrt(ratios), t2=t2, spe=errors)
+        return Statistics(
+            standard_scores=standard * xp.sqrt(ratios), t2=t2, spe=errors, residuals=fit.residuals
+        )
 
     def _predict_in_noise(self, slab: Rows) -> Prediction:
         signal = np.maximum(self.outlook.variances - self.noise, FAINT * self.noise)
@@ -137,33 +168,36 @@ class GapModel:
             scores=factors, variances=expected.determined, distances=distances, degrees=rank
         )
 
-    def _predict_without_noise(self, cells: Array, seen: Array, xp: Any) -> Prediction:
-        """Remove from the centred cells' whitened scores whatever filling the gaps could change.
+    def _solve_for_gaps(
+        self, slab: Rows, seen: Array, null_axes: np.ndarray
+    ) -> tuple[Prediction, LeastSquares]:
+        """Remove from the whitened row whatever filling its gaps could change.
 
-        That takes a solve the size of a row's gaps, where a regression's is of all the columns.
+        That takes a solve the size of a row's gaps, where a regression's is of all the components.
+        Null axes are whitened by the least noise, so the gaps are filled to satisfy them first.
         """
-        whitening = xp.asarray(self.model.components.T / np.sqrt(self.outlook.variances))
-        gaps = ~seen & xp.asarray(self.model.column_deviations > 0)
-        counts = gaps.sum(axis=1)
-        most = int(counts.max())
-        columns = xp.argsort(~gaps, axis=1)[:, :most]  # each row's gaps, and then padding
-        basis, _ = xp.linalg.qr(whitening[columns].transpose(0, 2, 1))
-        basis *= (xp.arange(most) < counts[:, None])[:, None, :]
-
-        scores = cells @ whitening
-        scores -= xp.einsum("nkm,nm->nk", basis, xp.einsum("nkm,nk->nm", basis, scores))
-        return Prediction(
-            scores=scores,
-            variances=1 - (basis**2).sum(axis=2),
-            distances=(scores**2).sum(axis=1),
-            degrees=whitening.shape[1] - counts,
-        )
-
-    def _complete_errors(self, slab: Rows, seen: Array) -> Array:
-        """The SPE that is as unusual for a complete row as each row's is for the cells present."""
         xp = slab.xp
-        residuals, rank = _least_squares(slab, self.model)
-        errors = slab.row_squares(residuals)
+        model = self.model
+        r = null_axes.shape[1]
+        along_components = model.components.T / np.sqrt(self.outlook.variances)
+        whitening = xp.asarray(np.hstack([null_axes / np.sqrt(self.noise), along_components]))
+        varies = xp.asarray(model.column_deviations > 0)
+        basis = _span_of_gaps(whitening, ~seen & varies, xp)
+
+        cells = standardised(slab, model) * seen
+        whitened = cells @ whitening
+        whitened -= xp.einsum("nkm,nm->nk", basis, xp.einsum("nkm,nk->nm", basis, whitened))
+        scores = whitened[:, r:]
+        variances = 1 - (basis[:, r:] ** 2).sum(axis=2)
+        rank = variances.sum(axis=1).round().clip(0)
+        prediction = Prediction(
+            scores=scores, variances=variances, distances=(scores**2).sum(axis=1), degrees=rank
+        )
+        off_axes = whitened[:, :r] @ xp.asarray(null_axes.T * np.sqrt(self.noise))
+        return prediction, LeastSquares(xp.where(varies, off_axes * seen, cells), rank)
+
+    def _complete_errors(self, errors: Array, rank: Array, seen: Array, xp: Any) -> Array:
+        """The SPE that is as unusual for a complete row as each error is for the cells present."""
         cells = seen.astype(np.float64) @ xp.asarray(self.column_powers)
         count, noise, noise_squares = cells.T.clip(TINY)
         # Each of these is a share of a complete row's.
@@ -177,7 +211,26 @@ class GapModel:
         return (slope * xp.sqrt(scaled) + (1 - slope) * np.sqrt(usual)) ** 2
 
 
-def _least_squares(slab: Rows, model: Model) -> tuple[Array, Array]:
-    """What the components leave of each row's cells, and how many scores those determine."""
+def standardised(rows: Rows, model: Model) -> Array:
+    """The filled rows, centred and scaled, as a dense float64 copy."""
+    xp = rows.xp
+    values = rows.values() - xp.asarray(model.require_mean())
+    if model.mean_remainder is not None:
+        values -= xp.asarray(model.mean_remainder)
+    values *= xp.asarray(model.multiplier)
+    return values
+
+
+def _span_of_gaps(vectors: Array, gaps: Array, xp: Any) -> Array:
+    """For each row, orthonormal columns that span the vectors of its gaps, and then zeros."""
+    counts = gaps.sum(axis=1)
+    most = int(counts.max())
+    columns = xp.argsort(~gaps, axis=1)[:, :most]  # each row's gaps, and then padding
+    basis, _ = xp.linalg.qr(vectors[columns].transpose(0, 2, 1))
+    basis *= (xp.arange(most) < counts[:, None])[:, None, :]
+    return basis
+
+
+def _least_squares(slab: Rows, model: Model) -> LeastSquares:
     _, residuals, determined = slab.regression(model)
-    return residuals, determined.sum(axis=1).round().clip(0)
+    return LeastSquares(residuals, rank=determined.sum(axis=1).round().clip(0))

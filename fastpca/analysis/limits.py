@@ -1,47 +1,32 @@
 """Control limits: the T2 and the SPE that a new, normal row seldom exceeds."""
 
-from typing import NamedTuple
+from contextlib import nullcontext
 
 import numpy as np
 
 from .. import BasePCA, Model
 from .._utils.matrices import Matrix
+from .._utils.rereading import rereadable
+from . import crossfit, quantiles
 from .distances import Distances, t2_and_spe
 from .outlook import Outlook, fitted_means, fitted_rows, free_columns
+from .quantiles import Limits
 from .reference import errors_as_if_new
+from .simulation import for_any_gaps
 
-TAIL_ROWS = 5  # with fewer reference rows beyond it, an observed quantile is too noisy
 NEAR_TEXTBOOK = 0.05  # within this, Hotelling's own limit stands, as other programs give it
 ROUNDING = 1e-4  # of the total deviation: the accuracy of float32 results
 
 
-class Limits(NamedTuple):
-    """The result of `control_limits`.
-
-    Attributes
-    ----------
-    t2, spe : float
-        A row is flagged when its `hotelling_t2` or its `spe` exceeds these.
-
-    Examples
-    --------
-    >>> from fastpca import analysis
-    >>> analysis.Limits(t2=6.0, spe=0.5).spe
-    0.5
-    """
-
-    t2: float
-    spe: float
-
-
-def control_limits(pca: BasePCA, X: Matrix | Distances, alpha: float = 0.05) -> Limits:
+def control_limits(pca: BasePCA, X: Matrix, alpha: float = 0.05) -> Limits:
     """The T2 and the SPE that a new, normal row exceeds with probability `alpha` each.
 
     Parameters
     ----------
     pca : fitted estimator
-    X : matrix of shape (n_samples, n_features), or its `t2_and_spe`
+    X : matrix of shape (n_samples, n_features)
         Normal rows, which set the SPE limit. Any of them may be rows that were fitted.
+        They may be fitted again, for which an iterator's are kept in a temporary file.
     alpha : float
         The false-alarm rate. The T2 limit assumes Gaussian scores.
 
@@ -62,11 +47,26 @@ def control_limits(pca: BasePCA, X: Matrix | Distances, alpha: float = 0.05) -> 
     if not 0 < alpha < 1:
         raise ValueError(f"alpha is a false-alarm rate between 0 and 1. Got {alpha!r} instead.")
     model = pca.model_
-    reference = X if isinstance(X, Distances) else t2_and_spe(pca, X)
+    may_reread = pca.missing != "raise" or crossfit.is_needed(model)
+    with rereadable(X) if may_reread else nullcontext(X) as rows:
+        limits = _limits(pca, rows, alpha)
+    textbook = quantiles.hotelling(model, model.report.rank, alpha)
+    if abs(limits.t2 / textbook - 1) < NEAR_TEXTBOOK:
+        return limits._replace(t2=textbook)
+    return limits
+
+
+def _limits(pca: BasePCA, X: Matrix, alpha: float) -> Limits:
+    model = pca.model_
+    reference = t2_and_spe(pca, X)
     _check(model, reference)
-    outlook = Outlook.of(model)
-    errors = errors_as_if_new(reference, model, outlook)
-    return Limits(t2=_t2_limit(model, outlook, alpha), spe=_spe_limit(errors, alpha))
+    errors = errors_as_if_new(reference, model, Outlook.of(model))
+    limits = Limits(t2=quantiles.predicted_t2(model, alpha), spe=quantiles.observed(errors, alpha))
+    if crossfit.applies(model, len(errors)):
+        limits = crossfit.held_out_limits(limits, pca, X, reference, alpha)
+    if np.array_equal(reference.spe, reference.filled_spe):  # there are no gaps
+        return limits
+    return for_any_gaps(limits, pca, X, reference, alpha)
 
 
 def _check(model: Model, reference: Distances) -> None:
@@ -94,37 +94,3 @@ def _check(model: Model, reference: Distances) -> None:
 
 def _are_rounding(errors: np.ndarray, model: Model) -> np.ndarray:
     return np.sqrt(errors) < ROUNDING * model.total_deviation
-
-
-def _t2_limit(model: Model, outlook: Outlook, alpha: float) -> float:
-    """Hotelling's, unless new rows vary along the components clearly less or more than fitted."""
-    ratios = outlook.variances / model.variance_ratios[~model.null]
-    textbook = _hotelling(model, len(ratios), alpha)
-    # Satterthwaite: a weighted sum of squares is about a multiple of a sum of fewer equal ones.
-    multiple = np.average(ratios, weights=ratios)
-    limit = float(multiple * _hotelling(model, ratios.sum() / multiple, alpha))
-    return textbook if abs(limit / textbook - 1) < NEAR_TEXTBOOK else limit
-
-
-def _hotelling(model: Model, k: float, alpha: float) -> float:
-    """The quantile for a new row and k components, or chi-squared's for a known covariance."""
-    from scipy.special import betainccinv, chdtri
-
-    n = fitted_rows(model)
-    if n is None or model.n_samples is None:
-        return float(chdtri(k, alpha))
-    means = fitted_means(model)
-    share = betainccinv(k / 2, (n - means - k + 1) / 2, alpha)
-    return float((1 - model.ddof / model.n_samples) * (n + means) * share / (1 - share))
-
-
-def _spe_limit(errors: np.ndarray, alpha: float) -> float:
-    """The observed quantile or, with few rows, a prediction limit for a scaled chi-squared."""
-    from scipy.special import stdtrit
-
-    count = len(errors)
-    if alpha * (count + 1) >= TAIL_ROWS or not np.ptp(errors):
-        return float(np.quantile(errors, 1 - alpha, method="weibull"))
-    roots = errors**0.25  # which are nearly Gaussian
-    spread = roots.std(ddof=1) * np.sqrt(1 + 1 / count)
-    return float(max(0, roots.mean() + stdtrit(count - 1, 1 - alpha) * spread) ** 4)

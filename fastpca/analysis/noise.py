@@ -1,13 +1,13 @@
 """Independent Gaussian columns with the shape, the variances and the gaps of some data."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
-from .. import BasePCA, Rows
-from .._utils.matrices import Matrix, to_numpy
+from .. import BasePCA
+from .._utils.matrices import Matrix
 from .._utils.spans import spans
+from .masks import packed_gaps, unpacked_seen
 
 TALL = 10  # with more rows for each column, only the overlaps of the columns' gaps matter
 UNPACKED_CELLS = 1 << 20  # of the mask at a time
@@ -74,28 +74,12 @@ def noise_like(pca: BasePCA, X: Matrix) -> Complete | Masked | Overlapping:
     d = len(complete.deviations)
     if model.observed == 1 or not d:
         return complete
-    packed = _packed_gaps(pca, X, varies)
+    packed = packed_gaps(pca, X, varies)
     if n <= TALL * d:
-        return Masked(complete, seen=_seen(packed, d))
+        return Masked(complete, seen=unpacked_seen(packed, d))
     overlaps = np.zeros((d, d))
     for span in spans(n, max(d, UNPACKED_CELLS // d)):
-        seen = _seen(packed[span], d).astype(np.float64)
+        seen = unpacked_seen(packed[span], d).astype(np.float64)
         overlaps += seen.T @ seen
     counts = overlaps.diagonal()
     return Overlapping(complete, stretch=np.sqrt(n * overlaps / np.outer(counts, counts)))
-
-
-def _packed_gaps(pca: BasePCA, X: Matrix, columns: np.ndarray) -> np.ndarray:
-    """A bit for each cell of the columns that a mask selects."""
-    width = math.ceil(np.count_nonzero(columns) / 8)
-
-    def pack(rows: Rows) -> np.ndarray:
-        if not rows.has_gaps:
-            return np.zeros((len(rows), width), np.uint8)
-        return np.packbits(to_numpy(rows.gaps)[:, columns], axis=1)
-
-    return to_numpy(pca.map_rows(pack, X, width)).astype(np.uint8, copy=False)
-
-
-def _seen(packed: np.ndarray, d: int) -> np.ndarray:
-    return np.unpackbits(packed, axis=1, count=d) == 0

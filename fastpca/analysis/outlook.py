@@ -97,9 +97,18 @@ def column_errors(model: Model) -> np.ndarray:
     errors = (_column_variances(model) - explained).clip(0)
     if model.describes_filled_rows:
         return errors / column_observed(model)
-    # A column with fewer cells has less accurate loadings.
-    leverage = (model.report.rank + 1) / (fitted_rows(model) or np.inf)
-    return errors * (1 + leverage * (1 / column_observed(model) - 1))
+    return errors * scarcity_factors(model)
+
+
+def scarcity_factors(model: Model) -> np.ndarray:
+    """How many times more each column errs in new rows, for having had fewer cells to fit."""
+    parameters = model.report.rank + 1
+    n = fitted_rows(model) or np.inf
+
+    def regression_error(cells: np.ndarray | float) -> np.ndarray:
+        return 1 + parameters / np.maximum(cells - parameters - 1, 1)
+
+    return regression_error(n * column_observed(model)) / regression_error(n)
 
 
 def _variances_in_fitted_cells(model: Model) -> np.ndarray:

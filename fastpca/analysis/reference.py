@@ -37,7 +37,7 @@ def _fitted_share(reference: Distances, model: Model, outlook: Outlook) -> float
     """Where the mean error lies, from 0 at that of new rows to 1 at that of fitted ones."""
     mean = float(reference.spe.mean())
     if model.describes_filled_rows:  # it knows the errors of those exactly, and others' roughly
-        mean = reference.mean_filled_spe
+        mean = float(reference.filled_spe.mean())
         outlook = Outlook.as_fitted(model)
     level = mean / model.total_deviation / model.total_deviation / outlook.spe
     return (1 - level) / (1 - 1 / outlook.optimism)

@@ -11,6 +11,7 @@ from ..blocks import Array, Block, Namespace, to_host
 from .factors import Factors
 
 WORK_BYTES = 32 << 20  # for one slab on the host
+MEMORY_PARTS = 4  # the slabs that are being worked on may take one of these
 CACHED_CELLS = 1 << 17  # a slab of about this many stays in cache
 FEWEST_ROWS = 512  # unless that leaves too few to share the columns' outer products
 CELL_BYTES = 48  # held for each cell of a slab
@@ -23,8 +24,11 @@ def slabs(
 ) -> Iterator[Block]:
     """The block's rows, in parts that are small enough for a `Posterior` with `count` factors."""
     n, d = block.shape
-    room = min(max(WORK_BYTES, backend.slab_bytes), backend.memory // (4 * workers))
-    rows = room // (CELL_BYTES * d + FACTOR_BYTES * count**2)
+    row_bytes = CELL_BYTES * d + FACTOR_BYTES * count**2
+    room = min(max(WORK_BYTES, backend.slab_bytes), n * row_bytes)
+    if not backend.has_room(MEMORY_PARTS * workers * room):
+        room = backend.memory // (MEMORY_PARTS * workers)
+    rows = room // row_bytes
     if backend.xp is np:
         rows = min(rows, max(FEWEST_ROWS, CACHED_CELLS // d))
     start, stop, _ = within.indices(n)

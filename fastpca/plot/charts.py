@@ -1,6 +1,7 @@
 """Charts of variances, rows and variables."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from functools import partial
 from numbers import Integral
 
@@ -9,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from .. import BasePCA, Model, Rows
 from .._utils.matrices import Matrix, to_numpy
+from .._utils.rereading import rereadable
 from ..analysis import Limits, control_limits, correlations, loadings, t2_and_spe
 from . import arrows, cloud
 from .canvas import INK, Axes, component_name, given_or_new
@@ -209,8 +211,9 @@ def t2_spe(
     >>> X = np.random.default_rng(0).normal(size=(200, 3)) * [5, 1, 1]
     >>> plot.t2_spe(PCA(1).fit(X), X, alpha=0.01).figure.savefig("monitor.png")
     """
-    distances = t2_and_spe(pca, X)
-    t2_limit, spe_limit = limits or control_limits(pca, distances, alpha)
+    with nullcontext(X) if limits else rereadable(X) as rows:
+        distances = t2_and_spe(pca, rows)
+        t2_limit, spe_limit = limits or control_limits(pca, rows, alpha)
     if labels is None:
         outside = (distances.t2 > t2_limit) | (distances.spe > spe_limit)
         labels = np.where(outside, "Outside", "In control")

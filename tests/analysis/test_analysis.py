@@ -22,6 +22,17 @@ HALD = np.array(
         [60, 52, 20, 47, 33, 22, 6, 44, 22, 26, 34, 12, 12],
     ]
 ).T
+# R's Harman23.cor
+HARMAN = [
+    [1.0, 0.846, 0.805, 0.859, 0.473, 0.398, 0.301, 0.382],
+    [0.846, 1.0, 0.881, 0.826, 0.376, 0.326, 0.277, 0.415],
+    [0.805, 0.881, 1.0, 0.801, 0.38, 0.319, 0.237, 0.345],
+    [0.859, 0.826, 0.801, 1.0, 0.436, 0.329, 0.327, 0.365],
+    [0.473, 0.376, 0.38, 0.436, 1.0, 0.762, 0.73, 0.629],
+    [0.398, 0.326, 0.319, 0.329, 0.762, 1.0, 0.583, 0.577],
+    [0.301, 0.277, 0.237, 0.327, 0.73, 0.583, 1.0, 0.539],
+    [0.382, 0.415, 0.345, 0.365, 0.629, 0.577, 0.539, 1.0],
+]
 ROW_TABLES = [analysis.hotelling_t2, analysis.spe, analysis.cos2, analysis.contributions]
 VARIABLE_TABLES = [
     analysis.loadings,
@@ -81,17 +92,7 @@ def iterated_varimax(loadings, eps):
 
 
 def test_varimax_matches_r():
-    """R's Harman23.cor, and psych::principal's output in Kabacoff, R in Action; good to 0.01."""
-    correlation = [
-        [1.0, 0.846, 0.805, 0.859, 0.473, 0.398, 0.301, 0.382],
-        [0.846, 1.0, 0.881, 0.826, 0.376, 0.326, 0.277, 0.415],
-        [0.805, 0.881, 1.0, 0.801, 0.38, 0.319, 0.237, 0.345],
-        [0.859, 0.826, 0.801, 1.0, 0.436, 0.329, 0.327, 0.365],
-        [0.473, 0.376, 0.38, 0.436, 1.0, 0.762, 0.73, 0.629],
-        [0.398, 0.326, 0.319, 0.329, 0.762, 1.0, 0.583, 0.577],
-        [0.301, 0.277, 0.237, 0.327, 0.73, 0.583, 1.0, 0.539],
-        [0.382, 0.415, 0.345, 0.365, 0.629, 0.577, 0.539, 1.0],
-    ]
+    """psych::principal's output in Kabacoff, R in Action; good to 0.01."""
     unrotated = [
         [0.86, 0.84, 0.81, 0.84, 0.76, 0.67, 0.62, 0.67],
         [-0.37, -0.44, -0.46, -0.4, 0.52, 0.53, 0.58, 0.42],
@@ -100,7 +101,7 @@ def test_varimax_matches_r():
         [0.9, 0.93, 0.92, 0.9, 0.26, 0.19, 0.11, 0.26],
         [0.25, 0.19, 0.16, 0.22, 0.88, 0.84, 0.84, 0.75],
     ]
-    pca = PCA(2).fit_covariance(correlation)
+    pca = PCA(2).fit_covariance(HARMAN)
     assert_up_to_sign(analysis.loadings(pca), np.transpose(unrotated), 0.01)
     rotated = analysis.varimax(pca)
     assert_allclose(rotated.T, expected, atol=0.01)
@@ -261,12 +262,11 @@ def test_t2_limit_is_hotellings(backend):
     assert limits.t2 == pytest.approx(2 * (13**2 - 1) / (13 * 11) * stats.f.isf(0.05, 2, 11))
 
 
-def test_limits_ignore_the_order_of_rows_and_take_distances():
+def test_limits_ignore_the_order_of_rows():
     x = decaying(120, 40)
     pca = PCA(3).fit(x[:60])
     limits = analysis.control_limits(pca, x)
     assert analysis.control_limits(pca, x[::-1]) == pytest.approx(limits)
-    assert analysis.control_limits(pca, analysis.t2_and_spe(pca, x)) == limits
 
 
 def test_bad_input():

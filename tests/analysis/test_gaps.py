@@ -3,12 +3,14 @@
 import tracemalloc
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 
-from fastpca import PCA, analysis, load
+from fastpca import PCA, Rows, analysis, load
 from fastpca._utils.matrices import to_numpy
+from fastpca.analysis.gaps import GapModel
 from tests.analysis.test_rates import simulate, with_gaps
 from tests.contract import decaying
 
@@ -70,6 +72,47 @@ def test_regression_is_least_squares_on_the_cells_present(backend):
     for row, actual in zip((x - pca.mean_) / pca.scale_, pca.map_rows(scores, x, 3), strict=True):
         seen = ~np.isnan(row)
         assert_allclose(actual, np.linalg.lstsq(pca.components_.T[seen], row[seen])[0], atol=1e-6)
+
+
+@pytest.mark.parametrize("k", [8, None])
+def test_collinear_columns_need_only_a_solve_the_size_of_the_gaps(k, backend, monkeypatch):
+    x = decaying(200, 8)
+    x = np.c_[x, x[:, 0] + x[:, 1], 2 * x[:, 2], np.full(200, 7.0)]
+    pca = PCA(k, missing="mean", backend=backend).fit(x)
+    faulty = some_gaps(x + np.random.default_rng(0).normal(size=x.shape) * 0.01)
+    with monkeypatch.context() as patch:
+        patch.setattr(GapModel, "null_axes", None)
+        by_regression = analysis.t2_and_spe(pca, faulty)
+    monkeypatch.delattr(Rows, "regression")
+    t2, spe = analysis.t2_and_spe(pca, faulty)
+    assert_allclose(t2, by_regression.t2, rtol=1e-3)
+    assert_allclose(spe, by_regression.spe, rtol=1e-4, atol=1e-12)
+
+
+@pytest.mark.parametrize("missing", ["mean", "em"])
+def test_limits_with_gaps_of_frames_iterators_and_rows_in_any_order(missing, recwarn):
+    x = some_gaps(simulate(40, 30, "weak", np.random.default_rng(0)))
+    limits = analysis.control_limits(PCA(2, missing=missing).fit(x), x)
+    frame = pd.DataFrame(x).add_prefix("x")
+    pca = PCA(2, missing=missing).fit(frame)
+    for given in frame[::-1], iter([frame[:7], frame[7:]]):
+        assert_allclose(analysis.control_limits(pca, given), limits, rtol=1e-6)
+    assert not recwarn
+
+
+def test_limits_of_allele_counts_with_gaps():
+    x = some_gaps(np.random.default_rng(0).binomial(2, 0.3, (200, 20)))
+    pca = PCA(2, scale="hwe", missing="mean").fit(x)
+    divided = PCA(2, missing="mean").fit(x / pca.scale_)
+    expected = analysis.control_limits(divided, x / pca.scale_)
+    assert_allclose(analysis.control_limits(pca, x), expected, rtol=0.02)
+
+
+def test_a_reference_that_lacks_a_column_still_sets_limits():
+    x = simulate(400, 15, "strong", np.random.default_rng(0)) + 1000
+    pca = PCA(3, missing="mean").fit(x[:200])
+    limits = analysis.control_limits(pca, some_gaps(x[200:], "whole columns"))
+    assert_allclose(limits, analysis.control_limits(pca, x[200:]), rtol=0.15)
 
 
 def test_a_fault_shows_through_gaps():

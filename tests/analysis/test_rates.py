@@ -1,4 +1,9 @@
-"""False alarms on simulated rows. `pytest -s` prints the rates that docs/analysis.md gives."""
+"""False alarms on simulated rows.
+
+`RATE_SEEDS=4 pytest -s` draws four times the data sets, and prints the rates in docs/analysis.md.
+"""
+
+import os
 
 import numpy as np
 import pytest
@@ -9,6 +14,10 @@ from fastpca import BasePCA, analysis
 K = 3
 NEW_ROWS = 300
 SHAPES = {"tall": (120, 15), "wide": (50, 150)}
+
+
+def seeds(count):
+    return range(count * int(os.environ.get("RATE_SEEDS", "1")))
 
 
 def simulate(rows, columns, strength, rng):
@@ -60,7 +69,7 @@ def test_any_share_of_the_reference_rows_may_be_fitted(shape, strength, options,
         "others": slice(n, 2 * n),
     }
     rates = []
-    for seed in range(100):
+    for seed in seeds(100 if alpha < 0.05 else 25):
         x = simulate(2 * n + NEW_ROWS, d, strength, np.random.default_rng(seed))
         if options.get("center") is False:
             x -= 3
@@ -75,7 +84,7 @@ def test_any_share_of_the_reference_rows_may_be_fitted(shape, strength, options,
 @pytest.mark.parametrize(("n", "d"), [(60, 15), (80, 400)])
 def test_uneven_weights(n, d, unit):
     rates = []
-    for seed in range(30):
+    for seed in seeds(15):
         rng = np.random.default_rng(seed)
         fitted, new = np.split(simulate(n + NEW_ROWS, d, "moderate", rng), [n])
         weights = unit * rng.uniform(1, 3, n)
@@ -84,19 +93,20 @@ def test_uneven_weights(n, d, unit):
     assert_rates(np.mean(rates, axis=0), 0.05, ["fitted"])
 
 
-@pytest.mark.parametrize("k", [3, 10])
-def test_other_rows_set_the_spe_limit_of_wide_data_with_a_smooth_spectrum(k):
+@pytest.mark.parametrize(("k", "decay"), [(3, 1), (10, 1), (10, 0.5)])
+def test_wide_data_with_a_smooth_spectrum(k, decay):
     n, d = SHAPES["wide"]
+    turn, _ = np.linalg.qr(np.random.default_rng(0).normal(size=(d, d)))
+    references = {"fitted": slice(0, n), "half": slice(n // 2, n), "others": slice(n, 2 * n)}
     rates = []
-    for seed in range(40):
-        x = np.random.default_rng(seed).normal(size=(2 * n + NEW_ROWS, d)) / np.arange(1, d + 1)
-        fitted, others, new = np.split(x, [n, 2 * n])
-        pca = BasePCA(k, backend="numpy").fit(fitted)
-        distances = analysis.t2_and_spe(pca, new)
-        rates.append([alarms(distances, analysis.control_limits(pca, x)) for x in (fitted, others)])
-    own, from_others = np.mean(rates, axis=0)
-    print_rates([own, from_others], ["fitted", "others"])
-    assert_near(from_others, 0.05)
+    for seed in seeds(15):
+        x = np.random.default_rng(seed).normal(size=(2 * n + NEW_ROWS, d))
+        x = x / np.arange(1, d + 1) ** decay @ turn
+        pca = BasePCA(k, backend="numpy").fit(x[:n])
+        new = analysis.t2_and_spe(pca, x[2 * n :])
+        limits = [analysis.control_limits(pca, x[rows]) for rows in references.values()]
+        rates.append([alarms(new, each) for each in limits])
+    assert_rates(np.mean(rates, axis=0), 0.05, references)
 
 
 def with_gaps(x, kind, rng):
@@ -120,7 +130,7 @@ def test_gaps_in_new_rows(shape, strength):
     n, d = SHAPES[shape]
     kinds = ["2%", "30%", "whole columns", "by column", "by row"]
     rates = []
-    for seed in range(50):
+    for seed in seeds(25):
         rng = np.random.default_rng(seed)
         fitted, new = np.split(simulate(n + NEW_ROWS // 2, d, strength, rng), [n])
         pca = BasePCA(K, missing="mean", backend="numpy").fit(fitted)
@@ -144,7 +154,7 @@ def test_gaps_in_new_rows(shape, strength):
 def test_gaps_in_fitted_and_reference_rows(shape, strength, kind, missing):
     n, d = SHAPES[shape]
     rates = []
-    for seed in range(40):
+    for seed in seeds(20 if shape == "tall" else 8):
         rng = np.random.default_rng(seed)
         x = simulate(2 * n + NEW_ROWS, d, strength, rng)
         fitted, others, gappy = np.split(with_gaps(x, kind, rng), [n, 2 * n])
@@ -161,10 +171,10 @@ def test_gaps_in_fitted_and_reference_rows(shape, strength, kind, missing):
     assert_rates(np.mean(rates, axis=0), 0.05, ["fitted", "fitted, complete new rows", "others"])
 
 
-def rates_after_a_gappy_fit(simulated, n, kind, k, missing, new_kinds):
+def rates_after_a_gappy_fit(simulated, n, kind, k, missing, new_kinds, count=15):
     """For new rows with each kind of gaps, under limits from the n fitted rows."""
     rates = []
-    for seed in range(20):
+    for seed in seeds(count):
         rng = np.random.default_rng(seed)
         fitted, new = np.split(simulated(n + NEW_ROWS, rng), [n])
         fitted = with_gaps(fitted, kind, rng)
@@ -172,8 +182,7 @@ def rates_after_a_gappy_fit(simulated, n, kind, k, missing, new_kinds):
         limits = analysis.control_limits(pca, fitted)
         gappy = [analysis.t2_and_spe(pca, with_gaps(new, each, rng)) for each in new_kinds]
         rates.append([alarms(distances, limits) for distances in gappy])
-    print_rates(np.mean(rates, axis=0), new_kinds)
-    return np.mean(rates, axis=0).T
+    return np.mean(rates, axis=0)
 
 
 @pytest.mark.parametrize("missing", ["em", "mean"])
@@ -186,37 +195,38 @@ def test_columns_with_very_uneven_shares_of_cells(shape, kind, missing):
         return simulate(rows, d, "strong", rng)
 
     new_kinds = [kind, "whole columns", "none"]
-    t2, spe = rates_after_a_gappy_fit(simulated, n, kind, K, missing, new_kinds)
-    assert_near(t2, 0.05)
-    # These are limits of the method, whose rates docs/analysis.md gives.
-    is_turned = (kind, missing) == ("in a block", "mean")
-    has_few_cells = (shape, kind, missing) == ("wide", "steeply by column", "em")
-    if not (is_turned or has_few_cells):
-        assert_near(spe, 0.05)
+    rates = rates_after_a_gappy_fit(simulated, n, kind, K, missing, new_kinds)
+    assert_rates(rates, 0.05, new_kinds)
 
 
 @pytest.mark.parametrize("k", [2, 5])
 @pytest.mark.parametrize(("kind", "missing"), [("none", "mean"), ("30%", "em"), ("30%", "mean")])
-def test_t2_of_unscaled_columns_of_very_different_size(kind, missing, k):
+def test_unscaled_columns_of_very_different_size(kind, missing, k):
     covariance = np.cov(load_breast_cancer().data.T)
 
     def simulated(rows, rng):
         return rng.normal(size=(rows, len(covariance))) @ np.linalg.cholesky(covariance).T
 
-    t2, _ = rates_after_a_gappy_fit(simulated, 300, kind, k, missing, ["30%", "none"])
-    if (kind, missing, k) != ("30%", "mean", 5):  # a limit of the method: see docs/analysis.md
-        assert_near(t2, 0.05)
+    new_kinds = ["30%", "none"]
+    rates = rates_after_a_gappy_fit(simulated, 300, kind, k, missing, new_kinds)
+    print_rates(rates, new_kinds)
+    if (kind, k) == ("none", 5):  # no reference row has gaps: see docs/analysis.md
+        (gappy_t2, gappy_spe), complete = rates
+        assert gappy_spe < 0.05
+        rates = [gappy_t2, *complete]
+    assert_near(rates, 0.05)
 
 
 @pytest.mark.parametrize("missing", ["em", "mean"])
-def test_weak_components_in_wide_data_with_gaps_by_row_raise_no_more_alarms(missing):
+def test_weak_components_in_wide_data_with_gaps_by_row(missing):
     n, d = SHAPES["wide"]
 
     def simulated(rows, rng):
         return simulate(rows, d, "weak", rng)
 
-    t2, _ = rates_after_a_gappy_fit(simulated, n, "by row", K, missing, ["by row"])
-    assert t2 < 0.05
+    new_kinds = ["by row", "none"]
+    rates = rates_after_a_gappy_fit(simulated, n, "by row", K, missing, new_kinds, count=8)
+    assert_rates(rates, 0.05, new_kinds)
 
 
 @pytest.mark.parametrize("kind", ["30%", "by column", "by row", "in a block"])
