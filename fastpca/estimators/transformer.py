@@ -9,7 +9,7 @@ import numpy as np
 from .._utils.matrices import Matrix
 from .._utils.progress import showing
 from ..backends import HOST, Backend
-from ..blocks import Array, Block, as_block, stack
+from ..blocks import Array, Block, as_block, gathered
 from ..blocks.gradients import requires_gradient, with_gradient
 from ..blocks.tables import without_others
 from ..model import Model, Rows, likelihood
@@ -372,7 +372,8 @@ def _on_filled(
     if not block.has_gaps():
         return function(Rows(block, backend))
     parts = block.split(filled_cells(backend.memory_limit))
-    return stack(function(Rows(filler.filled(part), backend, unfilled=part)) for part in parts)
+    results = (function(Rows(filler.filled(part), backend, unfilled=part)) for part in parts)
+    return gathered(results, len(block))
 
 
 def _only_columns(columns: list[int], memory_limit: int | None, block: Block) -> Iterator[Block]:

@@ -17,6 +17,7 @@ import scipy.sparse as sp
 from fastpca import PCA, IncrementalPCA, open_data
 from fastpca.blocks import sparse, sparse_batches, unconverted
 from fastpca.fitting import one_pass
+from fastpca.model import filling
 from fastpca.planning import mapping
 from fastpca.sources import stream
 from fastpca.sources.files import raw
@@ -175,6 +176,17 @@ def test_applying_a_model_to_gaps(call, missing, kind):
 @pytest.mark.parametrize("kind", ["masked", "NaN"])
 def test_fitting_with_gaps(missing, kind):
     assert_within_the_limit(CALLS["fit"], with_gaps(kind), missing=missing, max_iter=2)
+
+
+def test_the_result_of_rows_with_gaps_is_held_once(monkeypatch):
+    monkeypatch.setattr(filling, "FILLED_CELLS", filling.FILLED_CELLS // SHRINK**2)
+    x = np.where(X == 1, np.nan, X)
+    pca = PCA(3, missing="mean", backend="numpy").fit(x[:500])
+    tracemalloc.start()
+    pca.denoise(x)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < x.nbytes + SCRATCH
 
 
 def test_a_dense_array_is_not_converted_whole_by_default(monkeypatch):
