@@ -17,14 +17,32 @@ def variable_table(
         values = values.astype(pca.components_.dtype)
     if not hasattr(pca, "feature_names_in_"):
         return values
-    return _labelled(values, index or list(pca.feature_names_in_), prefix)
+    return _labelled(
+        values, index or list(pca.feature_names_in_), _numbered(prefix, values.shape[1])
+    )
 
 
-def row_table(pca: BasePCA, X: Matrix, function: Callable[[Rows], np.ndarray]) -> Matrix:
-    """A function's value for each row of X and each component."""
-    width = len(pca.model_.components)
+def row_table(
+    pca: BasePCA,
+    X: Matrix,
+    function: Callable[[Rows], np.ndarray],
+    width: int | None = None,
+    prefix: str = "PC",
+) -> Matrix:
+    """A function's value for each row of X and each component, or `width` of them."""
+    if width is None:
+        width = len(pca.model_.components)
     values = pca.map_rows(lambda rows: function(rows).astype(rows.dtype, copy=False), X, width)
-    return _like(X, values, "PC")
+    return _like(X, values, _numbered(prefix, width))
+
+
+def cell_table(pca: BasePCA, X: Matrix, function: Callable[[Rows], np.ndarray]) -> Matrix:
+    """A function's value for each cell of X."""
+    values = pca.map_rows(function, X, pca.n_features_in_)
+    names = getattr(pca, "feature_names_in_", None)
+    if hasattr(X, "iloc") and X.shape[1:] == (pca.n_features_in_,):  # whose names may be numbers
+        names = X.columns
+    return _like(X, values, names)
 
 
 def row_series(
@@ -32,23 +50,27 @@ def row_series(
 ) -> Matrix:
     """A function's value for each row of X."""
     values = pca.map_rows(lambda rows: function(rows).astype(rows.dtype, copy=False)[:, None], X, 1)
-    return _like(X, values[:, 0], name)
+    return _like(X, values[:, 0], [name])
 
 
-def _like(X: Matrix, values: Matrix, name: str) -> Matrix:
+def _like(X: Matrix, values: Matrix, names: Any) -> Matrix:
     """The values, labelled if X is a data frame, and with its index if it has one."""
     is_frame = hasattr(X, "columns") and hasattr(X, "__getitem__")
     if not is_frame or not isinstance(values, np.ndarray):
         return values
     index = X.index if hasattr(X, "iloc") else None
-    return _labelled(values, index, name)
+    return _labelled(values, index, names)
 
 
-def _labelled(values: np.ndarray, index: Any, name: str) -> Matrix:
+def _numbered(prefix: str, count: int) -> list[str]:
+    return [f"{prefix}{number}" for number in range(1, count + 1)]
+
+
+def _labelled(values: np.ndarray, index: Any, names: Any) -> Matrix:
     try:
         import pandas as pd
     except ImportError:
         return values
     if values.ndim == 1:
-        return pd.Series(values, index, name=name)
-    return pd.DataFrame(values, index, [f"{name}{i + 1}" for i in range(values.shape[1])])
+        return pd.Series(values, index, name=names[0])
+    return pd.DataFrame(values, index, names, copy=False)

@@ -1,22 +1,138 @@
-"""Kaiser's varimax rotation."""
+"""Components turned so that each variable loads on few of them."""
 
-import warnings
+from copy import deepcopy
+from dataclasses import dataclass, field
+from numbers import Integral
+from typing import Literal, get_args
 
 import numpy as np
 
-from .. import BasePCA
-from .._utils.caller import outside_level
+from .. import BasePCA, Model, Rows
 from .._utils.matrices import Matrix
+from .criteria import promax_turn, varimax_turn
 from .interpretation import loadings
-from .labels import variable_table
+from .labels import row_table, variable_table
 
-MAX_SWEEPS = 2000
-TOLERANCE = 1e-9  # of the criterion's slope, relative to its size
+Method = Literal["varimax", "promax"]
 ROUNDING = 1e-7  # of a variable's deviation: about float32's epsilon
 
 
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Rotation:
+    """The result of `rotate`. Its k columns have falling variances, and largest loadings above 0.
+
+    Attributes
+    ----------
+    loadings : array or frame of shape (n_features, k)
+        The first k of `analysis.loadings`, times `rotation`. Under promax, they are the pattern.
+    rotation : ndarray of shape (k, k)
+    variances : ndarray of shape (k,)
+        What each rotated component accounts for. Their sum is that of the unrotated ones.
+    correlations : ndarray of shape (k, k)
+        Between the rotated scores. Under varimax there are none.
+
+    Examples
+    --------
+    >>> from fastpca import PCA, analysis
+    >>> analysis.rotate(PCA().fit_covariance([[1, 0.6], [0.6, 1]])).variances.round(6)
+    array([1., 1.])
+    """
+
+    loadings: Matrix
+    rotation: np.ndarray
+    variances: np.ndarray
+    correlations: np.ndarray
+    _estimator: BasePCA = field(repr=False)  # a copy, which a later fit does not change
+
+    def transform(self, X: Matrix) -> Matrix:
+        """The rotated scores of rows, with unit variance whatever `whiten` is.
+
+        Times the transposed `loadings`, they give the centred, scaled rows that k components do.
+
+        Parameters
+        ----------
+        X : matrix of shape (n_samples, n_features)
+            Anything that the estimator's `transform` takes.
+
+        Returns
+        -------
+        scores : array or frame of shape (n_samples, k)
+
+        Examples
+        --------
+        >>> from fastpca import PCA, analysis
+        >>> pca = PCA(ddof=0).fit([[2, 1], [2, -1], [-2, 1], [-2, -1]])
+        >>> analysis.rotate(pca).transform([[2, 3]])
+        array([[1., 3.]])
+        """
+        k = len(self.rotation)
+        model = self._estimator.model_.select(np.arange(k))
+        turn = np.linalg.inv(self.rotation).T
+
+        def scores(rows: Rows) -> np.ndarray:
+            standard = rows.xp.asarray(rows.scores(model, whiten=True))
+            return standard @ rows.xp.asarray(turn.astype(rows.dtype))
+
+        return row_table(self._estimator, X, scores, width=k, prefix="RC")
+
+
+def rotate(
+    pca: BasePCA,
+    method: Method = "varimax",
+    n_components: int | None = None,
+    *,
+    normalize: bool = True,
+) -> Rotation:
+    """Rotate the leading components so that each variable loads on few of them.
+
+    Parameters
+    ----------
+    pca : fitted estimator
+    method : {"varimax", "promax"}
+        Varimax keeps the scores uncorrelated. Promax starts from it and lets them correlate,
+        with the fourth power as its target, as R's `promax` does.
+    n_components : int, optional
+        How many to rotate. By default, all that were kept. Null ones stay as they are.
+    normalize : bool
+        Kaiser's normalisation: every variable counts equally in varimax, as in R.
+
+    Returns
+    -------
+    rotation : Rotation
+
+    Examples
+    --------
+    >>> from fastpca import PCA, analysis
+    >>> pca = PCA(2).fit_covariance([[1, 0.9, 0.2], [0.9, 1, 0.2], [0.2, 0.2, 1]])
+    >>> analysis.rotate(pca, "promax").correlations.round(2)
+    array([[1. , 0.2],
+           [0.2, 1. ]])
+    """
+    if method not in get_args(Method):
+        raise ValueError(f"method must be 'varimax' or 'promax'. Got {method!r} instead.")
+    kept = len(pca.model_.components)
+    count = kept if n_components is None else n_components
+    if n_components is not None and not (isinstance(count, Integral) and 1 <= count <= kept):
+        raise ValueError(
+            f"n_components must be an integer from 1 to the {kept} that were fitted. Got "
+            f"{n_components!r} instead."
+        )
+    model = pca.model_.select(np.arange(count))
+    rotation = _rotation(model, method, normalize)
+    with np.errstate(over="ignore"):
+        variances = _shares(_unit_loadings(model), rotation) * model.total_deviation
+        variances *= model.total_deviation
+    return Rotation(
+        loadings=variable_table(pca, loadings(model) @ rotation, prefix="RC"),
+        rotation=rotation,
+        variances=variances,
+        correlations=np.linalg.inv(rotation.T @ rotation),
+        _estimator=deepcopy(pca),
+    )
+
+
 def varimax(pca: BasePCA, normalize: bool = True) -> Matrix:
-    """The `loadings`, rotated so that each variable loads on few columns.
+    """The `loadings`, rotated so that each variable loads on few columns: those of `rotate`.
 
     Parameters
     ----------
@@ -39,16 +155,31 @@ def varimax(pca: BasePCA, normalize: bool = True) -> Matrix:
            [0.1 , 0.99]])
     """
     model = pca.model_
-    unit = model.total_deviation or 1.0  # in which fourth powers stay in range
-    table = loadings(model) / unit
+    return variable_table(
+        pca, loadings(model) @ _rotation(model, "varimax", normalize), prefix="RC"
+    )
+
+
+def _rotation(model: Model, method: Method, normalize: bool) -> np.ndarray:
+    """Constant columns have no say in it, and null components no part."""
+    rotation = np.eye(len(model.components))
     varying = model.column_deviations > 0
-    turned = np.ix_(varying, ~model.null)
-    if table[turned].size:
-        divisors = np.ones((np.count_nonzero(varying), 1))
-        if normalize:
-            divisors = _kaiser_divisors(table[turned], model.column_deviations[varying] / unit)
-        table[turned] = _ordered(_rotated(table[turned] / divisors) * divisors)
-    return variable_table(pca, table * unit, prefix="RC")
+    table = _unit_loadings(model)[np.ix_(varying, ~model.null)]
+    if not table.size:
+        return rotation
+    divisors = np.ones((len(table), 1))
+    if normalize:
+        divisors = _kaiser_divisors(table, model.column_deviations[varying] / model.total_deviation)
+    turn = varimax_turn(table / divisors)
+    if method == "promax":
+        turn = turn @ promax_turn(table @ turn)
+    rotation[np.ix_(~model.null, ~model.null)] = _ordered(table, turn)
+    return rotation
+
+
+def _unit_loadings(model: Model) -> np.ndarray:
+    """For a total variance of 1, so that their powers stay in range."""
+    return loadings(model) / (model.total_deviation or 1)
 
 
 def _kaiser_divisors(table: np.ndarray, deviations: np.ndarray) -> np.ndarray:
@@ -57,56 +188,14 @@ def _kaiser_divisors(table: np.ndarray, deviations: np.ndarray) -> np.ndarray:
     return np.where(norms > ROUNDING * deviations, norms, 1)[:, None]
 
 
-def _ordered(table: np.ndarray) -> np.ndarray:
-    """The columns by falling sum of squares, each with its largest entry positive."""
-    table = table[:, np.argsort(-np.sum(table**2, axis=0), kind="stable")]
-    largest = table[abs(table).argmax(axis=0), np.arange(table.shape[1])]
-    return table * np.sign(largest)
+def _shares(table: np.ndarray, turn: np.ndarray) -> np.ndarray:
+    """Of each turned column: the sum of its pattern times its structure, as in R's psych."""
+    return np.sum((table @ turn) * (table @ np.linalg.inv(turn).T), axis=0)
 
 
-def _rotated(table: np.ndarray) -> np.ndarray:
-    """Turn pairs of columns by their best angle until none moves.
-
-    Unlike the usual SVD iteration, this leaves a symmetric start that is the criterion's minimum.
-    """
-    factors = table.T.copy()
-    least_gain = TOLERANCE * np.sum(np.sum(factors**2, axis=0) ** 2) / len(factors)
-    rounds = _disjoint_pairs(len(factors))
-    for _ in range(MAX_SWEEPS):
-        moved = [_turn(factors, left, right, least_gain) for left, right in rounds]
-        if not any(moved):
-            return factors.T
-    warnings.warn(
-        f"varimax had not settled after {MAX_SWEEPS} sweeps. Keep fewer components.",
-        RuntimeWarning,
-        stacklevel=outside_level(),
-    )
-    return factors.T
-
-
-def _disjoint_pairs(k: int) -> list[tuple[np.ndarray, np.ndarray]]:
-    """All pairs of k indices, grouped by their sum modulo k, so that no group repeats an index."""
-    indices = np.arange(k)
-    rounds = []
-    for total in range(k):
-        partners = (total - indices) % k
-        is_first = indices < partners
-        rounds.append((indices[is_first], partners[is_first]))
-    return rounds
-
-
-def _turn(factors: np.ndarray, left: np.ndarray, right: np.ndarray, least_gain: float) -> bool:
-    """Rotate each pair of rows in place by its best angle, and say whether any moved.
-
-    Written as complex numbers, a pair's criterion is the real part of the variance of their
-    squares, and a rotation turns that variance four times as far.
-    """
-    planes = factors[left] + 1j * factors[right]
-    squares = planes * planes
-    spread = np.einsum("ij,ij->i", squares, squares) - squares.sum(axis=1) ** 2 / factors.shape[1]
-    gains = abs(spread - abs(spread)) > least_gain
-    angles = np.where(gains, -np.angle(spread) / 4, 0)
-    planes *= np.exp(1j * angles)[:, None]
-    factors[left] = planes.real
-    factors[right] = planes.imag
-    return bool(gains.any())
+def _ordered(table: np.ndarray, turn: np.ndarray) -> np.ndarray:
+    """The turn that gives the columns by falling variance, each with its largest entry positive."""
+    turn = turn[:, np.argsort(-_shares(table, turn), kind="stable")]
+    turned = table @ turn
+    largest = turned[abs(turned).argmax(axis=0), np.arange(len(turn))]
+    return turn * np.where(largest < 0, -1, 1)

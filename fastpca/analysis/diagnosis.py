@@ -1,0 +1,125 @@
+"""The variables behind an alarm: each one's part of a row's T2 or SPE."""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
+
+from .. import BasePCA, Rows
+from .._utils.matrices import Matrix
+from .gaps import Array, GapModel, standardised
+from .labels import cell_table
+
+OfSlab: TypeAlias = Callable[[Rows], Array]
+
+
+def spe_contributions(pca: BasePCA, X: Matrix) -> Matrix:
+    """Each variable's squared error in each row, in the analysed (scaled) units.
+
+    Parameters
+    ----------
+    pca : fitted estimator
+    X : matrix of shape (n_samples, n_features)
+        Anything that `transform` takes.
+
+    Returns
+    -------
+    table : array or frame of shape (n_samples, n_features)
+        Each row sums to its `spe`. A gap gets 0, and the row's other cells are raised to that sum.
+
+    Examples
+    --------
+    >>> from fastpca import PCA, analysis
+    >>> pca = PCA(1).fit([[-1, 0, 0], [0, 0, 0], [1, 0, 0]])
+    >>> analysis.spe_contributions(pca, [[5, 1, 2]])
+    array([[0., 1., 4.]])
+    """
+    model = pca.model_.select(~pca.model_.null)
+    gaps = GapModel(pca.model_)
+    unit = model.total_deviation or 1
+    k, d = model.components.shape
+
+    def parts(slab: Rows) -> Array:
+        axes = slab.xp.asarray(model.components).astype(np.float64)
+        errors = standardised(slab, model)
+        errors -= errors @ axes.T @ axes if k < d else errors
+        errors *= errors
+        return gaps.mend(
+            slab,
+            errors,
+            lambda gappy: _summing_to(gappy.spe, gappy.residuals**2, slab) * unit * unit,
+        )
+
+    return _table(pca, X, parts)
+
+
+def t2_contributions(pca: BasePCA, X: Matrix) -> Matrix:
+    """Each variable's value in each row, times the sum over components of its weight times t / v.
+
+    Here t is the row's score, and v the component's variance. A variable that pulls a row towards
+    the centre has a negative contribution.
+
+    Parameters
+    ----------
+    pca : fitted estimator
+    X : matrix of shape (n_samples, n_features)
+        Anything that `transform` takes.
+
+    Returns
+    -------
+    table : array or frame of shape (n_samples, n_features)
+        Each row sums to its `hotelling_t2`. A gap gets 0, and the row's positive contributions
+        make up that sum.
+
+    Examples
+    --------
+    >>> from fastpca import PCA, analysis
+    >>> pca = PCA(2, ddof=0).fit([[2, 1], [2, -1], [-2, 1], [-2, -1]])
+    >>> analysis.t2_contributions(pca, [[2, 3]])
+    array([[1., 9.]])
+    """
+    gaps = GapModel(pca.model_)
+    model = gaps.model  # in units that keep variances in range
+    whitening = model.components / model.deviations[:, None]
+
+    def parts(slab: Rows) -> Array:
+        axes = slab.xp.asarray(whitening)
+        values = standardised(slab, model)
+        return gaps.mend(
+            slab,
+            values * (values @ axes.T @ axes),
+            lambda gappy: _summing_to(gappy.t2, values * (gappy.standard_scores @ axes), slab),
+        )
+
+    return _table(pca, X, parts)
+
+
+def _table(pca: BasePCA, X: Matrix, of_slab: OfSlab) -> Matrix:
+    model = pca.model_
+
+    def of_block(rows: Rows) -> Array:
+        table = rows.xp.empty((len(rows), pca.n_features_in_), rows.dtype)
+        with np.errstate(invalid="ignore", over="ignore"):
+            for span, slab in rows.slabs(model):
+                table[span] = of_slab(slab)
+            total = table.sum()
+        if not rows.xp.isfinite(total):
+            rows.scores(model)  # which names a NaN or an infinity among the rows
+        return table
+
+    return cell_table(pca, X, of_block)
+
+
+def _summing_to(totals: Array, parts: Array, slab: Rows) -> Array:
+    """The parts that are of present cells, with what they lack shared among the positive ones.
+
+    Where there are none, it is shared evenly: among the cells present, or else among all.
+    """
+    xp = slab.xp
+    assert slab.gaps is not None
+    seen = ~slab.gaps
+    parts = parts * seen
+    evenly = xp.where(seen.any(axis=1, keepdims=True), seen, 1.0)
+    shares = xp.where((parts > 0).any(axis=1, keepdims=True), parts.clip(0), evenly)
+    shares /= shares.sum(axis=1, keepdims=True)
+    return parts + shares * (totals - parts.sum(axis=1))[:, None]

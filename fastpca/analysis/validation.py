@@ -1,0 +1,222 @@
+"""Cross-validation by held-out cells: how many components predict."""
+
+from collections.abc import Iterator
+from numbers import Integral
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .. import Model, Rows
+from .._utils.choices import Auto, BackendName, Missing, ScaleRule
+from .._utils.matrices import Matrix, to_numpy
+from .._utils.spans import spans
+from .folds import FOLDS, fitted, fold_fits
+from .gaps import Array, standardised
+
+UNDETERMINED = 1e-10  # of a unit axis's squared length: what is left below this is rounding
+HASH_BITS = 52  # which float64 holds exactly
+
+
+class CrossValidation(NamedTuple):
+    """The result of `cross_validate`.
+
+    Attributes
+    ----------
+    press : ndarray of shape (max_components + 1,)
+        `press[k]` sums the squared errors of k components, in the analysed (scaled) units.
+        `press[0]` is that of the means alone.
+    q2 : ndarray of shape (max_components + 1,)
+        `1 - press / press[0]`: the share of the variance that is predicted.
+    n_components : int
+        The count with the least error.
+
+    Examples
+    --------
+    >>> from fastpca import analysis
+    >>> analysis.cross_validate([[i, 2 * i] for i in range(20)], 1).q2.round(6)
+    array([0., 1.])
+    """
+
+    press: np.ndarray
+    q2: np.ndarray
+    n_components: int
+
+
+def cross_validate(
+    X: Matrix,
+    max_components: int,
+    scale: bool | ScaleRule | ArrayLike = False,
+    *,
+    n_folds: int = FOLDS,
+    missing: Missing = "raise",
+    backend: BackendName = "auto",
+    memory_limit: int | str | None = None,
+    progress: bool | Auto = "auto",
+) -> CrossValidation:
+    """Predict each cell from the rest of its row, by components that were fitted without the row.
+
+    No cell has a part in its own prediction, so components that fit noise raise the error. A
+    row's scores are those of least squares on its other cells.
+
+    Parameters
+    ----------
+    X : matrix of shape (n_samples, n_features)
+        Anything that `fit_transform` takes.
+    max_components : int
+        It must be below the number of columns, and of the rows that each fit has.
+    scale, missing, backend, memory_limit, progress
+        As for `PCA`. Only the cells that are present are predicted.
+    n_folds : int
+        Each costs a fit. Rows are dealt by a hash of their values, so their order does not matter,
+        and equal rows are held out together.
+
+    Returns
+    -------
+    result : CrossValidation
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from fastpca import analysis
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(200, 2)) @ rng.normal(size=(2, 10)) + rng.normal(size=(200, 10)) / 3
+    >>> analysis.cross_validate(X, 6).n_components
+    2
+    """
+    _check(X, max_components, n_folds)
+    options = {
+        "scale": scale,
+        "missing": missing,
+        "backend": backend,
+        "memory_limit": memory_limit,
+        "progress": progress,
+    }
+    # This fit gives the units, and reads the rows. What fills their gaps is never used.
+    whole = fitted(X, 1, options | {"missing": "mean" if missing == "em" else missing})
+    hashes = to_numpy(whole.map_rows(lambda rows: _hashes(rows, whole.model_), X, 1))[:, 0]
+    firsts = _first_hashes(hashes, n_folds)
+    folds = np.searchsorted(firsts, hashes, side="right")
+    _check_room(max_components, folds, whole.n_features_in_)
+    models = [refit.model_ for refit, _ in fold_fits(X, folds, max_components, options)]
+
+    errors = whole.map_rows(
+        lambda rows: _row_errors(rows, whole.model_, models, firsts), X, max_components + 1
+    )
+    shares = to_numpy(errors).sum(axis=0)
+    unit = whole.model_.total_deviation or 1
+    with np.errstate(over="ignore"):
+        press = shares * unit * unit
+    q2 = 1 - shares / shares[0] if shares[0] else np.zeros(len(shares))
+    return CrossValidation(press=press, q2=q2, n_components=int(shares.argmin()))
+
+
+def _check(X: Matrix, max_components: int, n_folds: int) -> None:
+    if isinstance(X, Iterator):
+        raise ValueError(
+            "cross_validate reads X many times. Pass a function that returns the iterator."
+        )
+    if not isinstance(max_components, Integral) or max_components < 1:
+        raise ValueError(
+            f"max_components must be a positive integer. Got {max_components!r} instead."
+        )
+    if not isinstance(n_folds, Integral) or n_folds < 2:
+        raise ValueError(f"n_folds must be an integer of at least 2. Got {n_folds!r} instead.")
+
+
+def _check_room(max_components: int, folds: np.ndarray, columns: int) -> None:
+    fewest_rows = len(folds) - np.bincount(folds).max()
+    if not fewest_rows:
+        raise ValueError("cross_validate needs rows that differ, but all of X's are equal.")
+    if max_components >= min(columns, fewest_rows):
+        raise ValueError(
+            f"max_components={max_components} must be below the {columns} columns, since a cell "
+            f"is predicted from the others, and below the {fewest_rows} rows that a fit has."
+        )
+
+
+def _hashes(rows: Rows, model: Model) -> Array:
+    """A column of whole numbers that depend only on each row's cells, whatever block it is in."""
+    xp = rows.xp
+    d = model.components.shape[1]
+    odd = xp.asarray(np.random.default_rng(0).integers(2**64, size=d, dtype=np.uint64) | 1)
+    hashes = xp.empty((len(rows), 1))
+    for span, slab in rows.slabs(model):
+        values = slab.values() + 0.0  # a copy, in which -0 is 0
+        if (gaps := slab.gaps) is not None:
+            values[gaps] = 0
+        bits = xp.ascontiguousarray(values).view(np.uint64)
+        bits ^= bits >> np.uint64(32)  # or round numbers, whose low bits are 0, would collide
+        hashes[span, 0] = (bits * odd).sum(axis=1) >> np.uint64(64 - HASH_BITS)
+    return hashes
+
+
+def _first_hashes(hashes: np.ndarray, n_folds: int) -> np.ndarray:
+    """The least hash in each fold but the first. Folds have equally many distinct rows."""
+    distinct = np.unique(hashes)
+    count = min(n_folds, len(distinct))
+    return distinct[np.arange(1, count) * len(distinct) // count]
+
+
+def _row_errors(rows: Rows, whole: Model, models: list[Model], firsts: np.ndarray) -> Array:
+    """For each row and each count, under its fold's model, as shares of the total variance."""
+    xp = rows.xp
+    k = len(models[0].components)
+    errors = xp.empty((len(rows), k + 1))
+    for span, slab in rows.slabs(whole):
+        folds = xp.searchsorted(xp.asarray(firsts), _hashes(slab, whole)[:, 0], side="right")
+        values = standardised(slab, whole.in_units(whole.total_deviation or 1))
+        gaps = slab.gaps
+        # A row with gaps has axes of its own, which take k times its room.
+        step = len(slab) if gaps is None else len(slab) // k
+        for fold, model in enumerate(models):
+            held_out = xp.flatnonzero(folds == fold)
+            for part in spans(len(held_out), step):
+                at = held_out[part]
+                seen = xp.ones((1, values.shape[1])) if gaps is None else ~gaps[at]
+                errors[span.start + at] = _cell_errors(values[at], seen, whole, model, rows)
+    return errors
+
+
+def _cell_errors(values: Array, seen: Array, whole: Model, model: Model, rows: Rows) -> Array:
+    """Of rows in the units of the whole fit. One row of `seen` serves for all if they are complete.
+
+    As in any regression, leaving out a cell divides its residual by 1 less its leverage.
+    """
+    xp = rows.xp
+    to_fold = model.multiplier / whole.multiplier
+    shift = (model.require_mean() - whole.require_mean()) * whole.multiplier
+    shift /= whole.total_deviation or 1
+    cells = (values - xp.asarray(shift)) * xp.asarray(to_fold) * seen
+    to_whole = xp.asarray(1 / to_fold)
+
+    residuals = cells.copy()
+    spare = xp.ones(seen.shape)  # 1 less the leverage
+    errors = [rows.row_squares(cells * to_whole)]
+    for axis in _orthonormal_on(seen, model, rows):
+        residuals -= (
+            axis * xp.einsum("ij,ij->i", residuals, xp.broadcast_to(axis, cells.shape))[:, None]
+        )
+        spare -= axis * axis
+        left_out = residuals * (to_whole / spare.clip(UNDETERMINED))
+        if (alone := spare < UNDETERMINED).any():  # no other cell shows its score, which is then 0
+            left_out = xp.where(alone, cells * to_whole, left_out)
+        errors.append(rows.row_squares(left_out))
+    return xp.stack(errors, axis=1)
+
+
+def _orthonormal_on(seen: Array, model: Model, rows: Rows) -> Iterator[Array]:
+    """Each axis, for each row of `seen`: on those cells, and less its part along the axes before.
+
+    One that is null, or that adds nothing on those cells, is 0.
+    """
+    xp = rows.xp
+    axes = xp.asarray(np.where(model.null[:, None], 0, model.components.astype(np.float64)))
+    basis = xp.zeros((len(seen), *axes.shape))
+    for index, axis in enumerate(axes):
+        before = basis[:, :index]
+        rest = axis * seen
+        rest -= ((before @ rest[:, :, None]).transpose(0, 2, 1) @ before)[:, 0]
+        squares = (rest * rest).sum(axis=1, keepdims=True)
+        basis[:, index] = rest / xp.sqrt(xp.where(squares > UNDETERMINED, squares, np.inf))
+        yield basis[:, index]
