@@ -83,9 +83,6 @@ class NumbaBackend(Backend):
         return out
 
     def times(self, z: Centred, v: np.ndarray) -> np.ndarray:
-        if z.sparse and z.transposed:
-            scores = sparse.back_project(z, v, self.n_threads)
-            return self.project(z.T, scores, np.zeros(v.shape[1]), np.float64)
         kernels = sparse if z.sparse else dense
         return kernels.times(z, v, self.n_threads)
 

@@ -4,6 +4,7 @@ threaded   the products: they allocate buffers, and run kernels on the threads
 division   which thread does what
 kernels    the loops over stored values
 popular    the loops of z.T @ z for columns with so many entries that they are made dense
+wide       the loops of z @ (z.T @ v), a band of columns at a time
 """
 
 from .threaded import back_project, moments, project, scatter, times

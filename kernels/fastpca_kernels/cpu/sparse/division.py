@@ -10,6 +10,7 @@ import numpy as np
 
 from ...threads import TASKS_PER_WORKER, Span, split
 from ..buffers import SCRATCH_BYTES
+from ..simd import VECTOR_BYTES
 from .popular import PANEL_COLUMNS, STRIP_ROWS
 
 CsrMatrix = Any  # any of SciPy's CSR classes
@@ -19,6 +20,9 @@ SLAB_ENTRIES = 1 << 20  # these stay in L3 while every band passes them
 BAND_BYTES = 512 << 10  # the part of an output that one task keeps in L2
 BAND_ENTRIES = 2  # a band has at least these in an average row, to repay searching the row
 SAMPLE_ENTRIES = 1 << 16  # that show how popular each column is
+SPLITTING_ENTRIES = 1 << 11  # that show where to split the columns, to about 1%
+WIDE_BAND_BYTES = 256 << 10  # of sums, which share L2 with the entries that are read twice
+WIDE_BAND_ENTRIES = 32  # a band of columns has at least these in an average row, to repay its loops
 # In the time that `kernels.add_band` takes to add one product: measured.
 PANEL_ENTRY_COST = PANEL_COLUMNS / 12  # to multiply an entry by a row of a panel, which is in L2
 PANEL_COLUMN_COST = PANEL_COLUMNS / 4  # to add a column's sums over a strip to the output
@@ -49,10 +53,15 @@ class Ranking(NamedTuple):
     other_entries: int  # about how many are in the rest
 
 
+def _sample_of_columns(x: CsrMatrix, entries: int) -> np.ndarray:
+    """Those of about so many entries."""
+    return x.indices[: x.nnz : max(1, x.nnz // entries) | 1]
+
+
 def rank_columns(x: CsrMatrix) -> Ranking:
     """With as many panels as save the most time, and fit the scratch memory."""
     n, d = x.shape
-    sample = x.indices[: x.nnz : max(1, x.nnz // SAMPLE_ENTRIES) | 1]
+    sample = _sample_of_columns(x, SAMPLE_ENTRIES)
     entries = np.bincount(sample, minlength=d) * (x.nnz / max(1, len(sample)))
     columns = np.argsort(-entries, kind="stable")
     entries = entries[columns]
@@ -92,12 +101,30 @@ def row_tasks(x: CsrMatrix, width: int, n_threads: int) -> list[Span]:
     return split_rows(x, max(TASKS_PER_WORKER * n_threads, output_bytes // BAND_BYTES))
 
 
-def row_groups(x: CsrMatrix, width: int, n_threads: int) -> list[Span]:
-    """The groups of rows of x.T @ y, where y has `width` columns. Each has an output of its own.
+def _count_groups(x: CsrMatrix, cells: int, n_threads: int) -> int:
+    """How many groups to work in, if each has an output of its own with so many cells.
 
     Beyond two, and those that fit the scratch memory, an output is worth its memory and its
     clearing only to a group with as many entries as it has cells.
     """
-    cells = x.shape[1] * width
     affordable = max(2, SCRATCH_BYTES // (8 * cells), x.nnz // cells)
-    return split_rows(x, min(n_threads, affordable))
+    return max(1, min(n_threads, affordable, x.nnz // TASK_ENTRIES))
+
+
+def row_groups(x: CsrMatrix, width: int, n_threads: int) -> list[Span]:
+    """The groups of rows of x.T @ y, where y has `width` columns."""
+    return split_rows(x, _count_groups(x, x.shape[1] * width, n_threads))
+
+
+def column_groups(x: CsrMatrix, width: int, n_threads: int) -> list[Span]:
+    """The groups of columns of x @ (x.T @ v), of about equal numbers of entries."""
+    groups = _count_groups(x, x.shape[0] * width, n_threads)
+    sample = np.sort(_sample_of_columns(x, SPLITTING_ENTRIES))
+    cuts = sample[len(sample) * np.arange(1, groups) // groups].tolist()
+    return [Span(start, stop) for start, stop in pairwise(sorted({0, *cuts, x.shape[1]}))]
+
+
+def band_columns(x: CsrMatrix) -> int:
+    """How many columns of x @ (x.T @ v) to take at a time. Each has a vector of sums."""
+    n, d = x.shape
+    return max(WIDE_BAND_BYTES // VECTOR_BYTES, WIDE_BAND_ENTRIES * n * d // max(1, x.nnz))

@@ -38,7 +38,7 @@ def csr(z: Centred) -> Csr:
 
 
 @helper
-def _value(z: Csr, entry: int) -> float:
+def value_of(z: Csr, entry: int) -> float:
     value = np.float64(z.data[entry])
     if z.shift.size:
         value -= z.shift[z.indices[entry]]
@@ -46,7 +46,7 @@ def _value(z: Csr, entry: int) -> float:
 
 
 @helper
-def _root(z: Csr, row: int) -> float:
+def root_of(z: Csr, row: int) -> float:
     return z.roots[row] if z.roots.size else 1.0
 
 
@@ -54,17 +54,17 @@ def _root(z: Csr, row: int) -> float:
 def add_moments(z: Csr, rows: Span, scale: np.ndarray, out: np.ndarray) -> None:
     """Add each scaled column's weighted sum and sum of squares to its row of out."""
     for row in range(rows.start, rows.stop):
-        weight = _root(z, row) ** 2
+        weight = root_of(z, row) ** 2
         for entry in range(z.indptr[row], z.indptr[row + 1]):
             column = z.indices[entry]
-            value = _value(z, entry) * scale[column]
+            value = value_of(z, entry) * scale[column]
             out[column, 0] += weight * value
             out[column, 1] += weight * value * value
 
 
 @helper
 def scaled_value(z: Csr, row: int, entry: int, scale: np.ndarray) -> float:
-    return _value(z, entry) * scale[z.indices[entry]] * _root(z, row)
+    return value_of(z, entry) * scale[z.indices[entry]] * root_of(z, row)
 
 
 class Picked(NamedTuple):
@@ -100,7 +100,7 @@ def pick(
 
 
 @inlined
-def _search(indices: np.ndarray, low: np.uint64, high: np.uint64, column: int) -> np.uint64:
+def search(indices: np.ndarray, low: np.uint64, high: np.uint64, column: int) -> np.uint64:
     """The first entry from low to high that is in this column or a later one."""
     one = np.uint64(1)  # with a signed 1, the sums would be float64
     while low < high:
@@ -120,7 +120,7 @@ def add_band(x: Picked, out: np.ndarray, band: Span) -> None:
         start = spans[row, 0]
         stop = spans[row, 1]
         if band.start:
-            start = _search(indices, start, stop, band.start)
+            start = search(indices, start, stop, band.start)
         for entry in range(start, stop):
             if indices[entry] >= band.stop:
                 break
@@ -136,7 +136,7 @@ def _gather(z: Csr, row: int, v: np.ndarray, first: int, second: int) -> tuple[A
     a = splat(0.0)
     b = splat(0.0)
     for entry in range(z.indptr[row], z.indptr[row + 1]):
-        value = splat(_value(z, entry))
+        value = splat(value_of(z, entry))
         column = z.indices[entry]
         a = multiply_add(value, load(v, (column, first)), a)
         b = multiply_add(value, load(v, (column, second)), b)
@@ -147,7 +147,7 @@ def _gather(z: Csr, row: int, v: np.ndarray, first: int, second: int) -> tuple[A
 def _spread(z: Csr, row: int, a: Any, b: Any, out: np.ndarray, first: int, second: int) -> None:
     """Add the outer products of the row's shifted values with a and b to out, at two columns."""
     for entry in range(z.indptr[row], z.indptr[row + 1]):
-        value = splat(_value(z, entry))
+        value = splat(value_of(z, entry))
         column = z.indices[entry]
         add_to(out, (column, first), value * a)
         if second != first:
@@ -165,7 +165,7 @@ def multiply(z: Csr, rows: Span, v: np.ndarray, y: np.ndarray, out: np.ndarray) 
     width = lanes(v)
     columns = max(v.shape[1], y.shape[1])
     for row in range(rows.start, rows.stop):
-        root = splat(_root(z, row))
+        root = splat(root_of(z, row))
         # Two vectors at a time, so that one's additions hide the other's latency.
         for first in range(0, columns, 2 * width):
             second = min(first + width, columns - width)  # a last, odd vector pairs with itself
@@ -196,14 +196,14 @@ def times_one_vector(z: Csr, rows: Span, v: np.ndarray, out: np.ndarray) -> None
         even = odd = splat(0.0)
         entry = start
         while entry + one < stop:
-            even = multiply_add(splat(_value(z, entry)), load(v, (z.indices[entry], 0)), even)
+            even = multiply_add(splat(value_of(z, entry)), load(v, (z.indices[entry], 0)), even)
             entry += one
-            odd = multiply_add(splat(_value(z, entry)), load(v, (z.indices[entry], 0)), odd)
+            odd = multiply_add(splat(value_of(z, entry)), load(v, (z.indices[entry], 0)), odd)
             entry += one
         if entry < stop:
-            even = multiply_add(splat(_value(z, entry)), load(v, (z.indices[entry], 0)), even)
-        score = (even + odd) * splat(_root(z, row) ** 2)
+            even = multiply_add(splat(value_of(z, entry)), load(v, (z.indices[entry], 0)), even)
+        score = (even + odd) * splat(root_of(z, row) ** 2)
         for each in range(start, stop):
-            add_to(out, (z.indices[each], 0), splat(_value(z, each)) * score)
+            add_to(out, (z.indices[each], 0), splat(value_of(z, each)) * score)
             in_next_row = z.indices[min(each + stop - start, last)]
             prefetch(address_of(v, in_next_row, 0))

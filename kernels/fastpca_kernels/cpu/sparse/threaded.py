@@ -10,7 +10,7 @@ from ...centred import Centred
 from ...threads import Span, run, split
 from ..buffers import aligned, padded, padded_copy
 from ..mirror import mirror
-from . import division, kernels, popular
+from . import division, kernels, popular, wide
 from .division import Ranking
 from .popular import LANES, PANEL_COLUMNS, STRIP_ROWS
 
@@ -137,6 +137,24 @@ def _sum_over_rows(
     return _scale_rows(reduce(iadd, outs), z.scale)[:, :width]
 
 
+def _sum_over_columns(z: Centred, v: np.ndarray, n_threads: int) -> np.ndarray:
+    """x @ (x.T @ v), where x is z as it is stored."""
+    matrix = kernels.csr(z)
+    b = padded_copy(v, np.float64)
+    spans = division.column_groups(z.x, v.shape[1], n_threads)
+    band = division.band_columns(z.x)
+    outs = [padded(v.shape, np.float64) for _ in spans]
+
+    def work(group: int) -> None:
+        start, stop = spans[group]
+        entries = np.empty((len(v), 2), np.uint64)
+        scores = aligned((min(band, stop - start), LANES), np.float64, zero=False)
+        wide.times(matrix, spans[group], z.scale, b, entries, scores, outs[group])
+
+    run(work, range(len(spans)), n_threads)
+    return reduce(iadd, outs)[:, : v.shape[1]]
+
+
 def back_project(z: Centred, y: np.ndarray, n_threads: int) -> np.ndarray:
     """z.T @ y."""
     return _sum_over_rows(z, _EMPTY, padded_copy(y, np.float64), y.shape[1], n_threads)
@@ -144,4 +162,6 @@ def back_project(z: Centred, y: np.ndarray, n_threads: int) -> np.ndarray:
 
 def times(z: Centred, v: np.ndarray, n_threads: int) -> np.ndarray:
     """z.T @ (z @ v), in one read of z."""
+    if z.transposed:
+        return _sum_over_columns(z, v, n_threads)
     return _sum_over_rows(z, _scaled(z, v), _EMPTY, v.shape[1], n_threads)

@@ -58,4 +58,17 @@ def test_thin_products(check_guards, z, width, n_threads):
     assert_close(out, values @ v + offset, z)
     assert_close(sparse.back_project(z, y, n_threads), values.T @ y, z)
     assert_close(sparse.times(z, v, n_threads), values.T @ (values @ v), z)
+    assert_close(sparse.times(z.T, y, n_threads), values @ (values.T @ y), z)
     check_guards()
+
+
+@pytest.mark.parametrize("n_threads", [1, 3])
+def test_wide_product_in_many_bands(monkeypatch, check_guards, n_threads):
+    monkeypatch.setattr(division, "WIDE_BAND_BYTES", 1)
+    monkeypatch.setattr(division, "WIDE_BAND_ENTRIES", 2)
+    rng = np.random.default_rng(0)
+    is_stored = rng.random((40, 500)) < rng.random(500) ** 4
+    z = weighted(sp.csr_array(normal(40, 500) * is_stored), np.float64, rng)
+    values = written_out(z)
+    v = normal(40, 19)
+    assert_close(sparse.times(z.T, v, n_threads), values @ (values.T @ v), z)

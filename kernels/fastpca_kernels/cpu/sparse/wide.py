@@ -1,0 +1,76 @@
+"""z @ (z.T @ v) for a wide CSR matrix, a band of columns at a time.
+
+All of z.T @ v would not stay in cache. A band's share does, and is used as soon as it is summed.
+"""
+
+import numpy as np
+
+from ...threads import Span
+from ..jit import inlined, kernel
+from ..simd.vectors import add_to, lanes, load, multiply_add, splat, store
+from .kernels import Csr, root_of, search, value_of
+
+START, STOP = range(2)  # the columns of `entries`: where each row's part of a band lies
+
+
+@inlined
+def _sum_band(
+    z: Csr, band: Span, v: np.ndarray, first: int, entries: np.ndarray, scores: np.ndarray
+) -> None:
+    """scores += z[:, band].T @ (v's vector from column `first` on). It finds where rows stop."""
+    left = np.uint64(band.start)
+    right = np.uint64(band.stop)
+    for row in range(len(v)):
+        weights = load(v, (row, first)) * splat(root_of(z, row))
+        entry = entries[row, START]
+        end = np.uint64(z.indptr[row + 1])
+        while entry < end and z.indices[entry] < right:
+            add_to(scores, (z.indices[entry] - left, 0), splat(value_of(z, entry)) * weights)
+            entry += np.uint64(1)
+        entries[row, STOP] = entry
+
+
+@inlined
+def _multiply_band(
+    z: Csr, band: Span, scores: np.ndarray, first: int, entries: np.ndarray, out: np.ndarray
+) -> None:
+    """Add z[:, band] @ scores to out's vector from column `first` on."""
+    left = np.uint64(band.start)
+    for row in range(len(out)):
+        sums = splat(0.0)
+        for entry in range(entries[row, START], entries[row, STOP]):
+            score = load(scores, (z.indices[entry] - left, 0))
+            sums = multiply_add(splat(value_of(z, entry)), score, sums)
+        add_to(out, (row, first), sums * splat(root_of(z, row)))
+
+
+@kernel
+def times(
+    z: Csr,
+    columns: Span,
+    scale: np.ndarray,
+    v: np.ndarray,
+    entries: np.ndarray,
+    scores: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """out += y @ (y.T @ v), for y = (z * scale)[:, columns].
+
+    The scratch is `entries`, with a row for each of z's, and `scores`, with a vector for each
+    column of a band.
+    """
+    for row in range(len(v)):
+        start = np.uint64(z.indptr[row])
+        entries[row, STOP] = search(z.indices, start, np.uint64(z.indptr[row + 1]), columns.start)
+    for left in range(columns.start, columns.stop, len(scores)):
+        band = Span(left, min(left + len(scores), columns.stop))
+        for row in range(len(v)):
+            entries[row, START] = entries[row, STOP]
+        for first in range(0, v.shape[1], lanes(v)):
+            for column in range(band.stop - left):
+                store(scores, (column, 0), splat(0.0))
+            _sum_band(z, band, v, first, entries, scores)
+            for column in range(band.stop - left):
+                factor = splat(scale[left + column])  # twice, since its square may overflow
+                store(scores, (column, 0), load(scores, (column, 0)) * factor * factor)
+            _multiply_band(z, band, scores, first, entries, out)
