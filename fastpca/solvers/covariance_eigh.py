@@ -13,7 +13,7 @@ from ..operators import Covariance, Operator
 from . import lanczos_costs
 from .basis import orthonormal, rayleigh_ritz, residual_norms
 from .float32_trial import copy_for_lanczos, copy_for_lapack
-from .lanczos import lanczos, narrow_lanczos
+from .lanczos import lanczos, small_block_lanczos
 from .request import Request
 from .spec import Solver
 
@@ -21,6 +21,7 @@ ALWAYS_LAPACK = 128  # up to this size, even asking the cost model is a waste
 MEASURED = 64  # residuals. LAPACK's are all of a size, and many would cost a fifth as much again.
 SHARPER = 0.1  # products with the matrix are cheap, so most of the error budget goes to rounding
 ROUGH_AIM = 0.7  # of the goal, in float32. Rounding adds to that in quadrature.
+WORTH_TRYING_IF_FLAT = 1 / 3  # float32 serves only flat spectra, where Lanczos takes twice as long
 SPARSE_SKEW = 2.5  # a few popular columns hold most of the pairs in a sparse Gram matrix
 TRANSPOSE_SECONDS = 3e-8  # for each value of a sparse matrix
 TRANSPOSE_BYTES = 24
@@ -40,9 +41,11 @@ def _by_shortcut(covariance: Covariance, request: Request) -> Spectrum | None:
     request = replace(request, tol=SHARPER * request.tol, max_iter=None, time_budget=budget)
     forecast = lanczos_costs.forecast(covariance.costs, request.likely_count)
     if forecast.seconds <= lanczos_costs.WORTH_TRYING * budget:
-        spectrum = _by_lanczos(covariance, request)
-        if not spectrum.exhausted:
-            return spectrum._replace(iterations=1)
+        methods = [_by_lanczos_in_time, _by_float32_lapack]
+        if forecast.seconds > WORTH_TRYING_IF_FLAT * budget:
+            methods.reverse()
+        first, second = methods
+        return first(covariance, request) or second(covariance, request)
     return _by_float32_lapack(covariance, request)
 
 
@@ -52,12 +55,17 @@ def _by_lanczos(covariance: Covariance, request: Request) -> Spectrum:
         return lanczos(covariance, request)
     copy = copy_for_lanczos(covariance, request)
     if copy is None:
-        return narrow_lanczos(covariance, request)
-    rough = narrow_lanczos(copy, replace(request, tol=ROUGH_AIM * request.tol))
+        return small_block_lanczos(covariance, request)
+    rough = small_block_lanczos(copy, replace(request, tol=ROUGH_AIM * request.tol))
     del copy
     if rough.exhausted:
         return rough
-    return _polished(covariance, request, rough.vectors) or narrow_lanczos(covariance, request)
+    return _polished(covariance, request, rough.vectors) or small_block_lanczos(covariance, request)
+
+
+def _by_lanczos_in_time(covariance: Covariance, request: Request) -> Spectrum | None:
+    spectrum = _by_lanczos(covariance, request)
+    return None if spectrum.exhausted else spectrum._replace(iterations=1)
 
 
 def _by_float32_lapack(covariance: Covariance, request: Request) -> Spectrum | None:

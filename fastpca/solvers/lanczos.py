@@ -23,7 +23,7 @@ def lanczos(operator: Symmetric, request: Request) -> Spectrum:
     return _from_width(operator, request, width)
 
 
-def narrow_lanczos(operator: Symmetric, request: Request) -> Spectrum:
+def small_block_lanczos(operator: Symmetric, request: Request) -> Spectrum:
     """For an operator on the host whose products cost little more than the rest of a step."""
     width = lanczos_costs.least_good_width(operator.costs, request.likely_count)
     return _from_width(operator, request, width)
