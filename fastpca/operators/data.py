@@ -49,7 +49,8 @@ class Data(RowOperator):
         self.centring = Centring.of(moments, shift, columns.multiplier, backend, precision)
         offset = self.centring.offset
         # Fused products correct for the offset afterwards, which is accurate while it is small.
-        self.fused = moments.weight * (offset @ offset) <= SMALL_OFFSET * columns.total
+        # This is no job for BLAS, whose threads would go on spinning through the next pass.
+        self.fused = moments.weight * np.sum(offset**2) <= SMALL_OFFSET * columns.total
 
     def fold(self, function: Callable[[CentredRows], T], merge: Callable[[T, T], T]) -> T:
         self.passes += 1

@@ -1,6 +1,7 @@
 """The operator on the rows of wide data, which are fewer than its columns."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from operator import iadd
 from typing import TypeVar
 
@@ -15,6 +16,7 @@ from .data import Data
 from .rows import RowOperator
 
 T = TypeVar("T")
+FEW_AXES = 32  # BLAS gains less from threads on so few than their spinning afterwards costs
 NEARLY_ORTHOGONAL = 1.5  # cosines that sum to less make one round of Cholesky QR exact
 
 
@@ -62,8 +64,9 @@ class Transposed(RowOperator):
         sums = self.sums()
         matrix = sums.scatter
         assert matrix is not None
-        self._centre(matrix)
-        self._centre(matrix.T)
+        with self.backend.interleaved():
+            self._centre(matrix)
+            self._centre(matrix.T)
         # Centring spreads every row's rounding over the others.
         summed = np.maximum(sums.squares, sums.squares.mean() / self.size)
         return Covariance(self.backend, matrix, ScatterRounding(summed, sums.error))
@@ -73,6 +76,10 @@ class Transposed(RowOperator):
         return self.fold(lambda rows: rows.project(vectors), iadd)
 
     def axes(self, vectors: Array) -> Array:
+        with self.backend.interleaved() if len(vectors) <= FEW_AXES else nullcontext():
+            return self._axes(vectors)
+
+    def _axes(self, vectors: Array) -> Array:
         """Each is made orthogonal to those before it, which is where A' has magnified its error."""
         xp = self.backend.xp
         vectors = xp.asarray(vectors)  # those of a small Gram matrix were found on the host

@@ -22,7 +22,7 @@ from ..simd.vectors import (
     where_nan,
     widen,
 )
-from . import division
+from . import division, integers
 from .packing import DEPTH, in_memory_order
 from .strips import Floats, allocate_staging, measure_strip, pack_strips
 
@@ -105,6 +105,8 @@ def _by_groups(
 
 def moments(z: Centred, n_threads: int) -> np.ndarray:
     """Two rows: each column's sum of z * roots, and of z ** 2."""
+    if integers.suits(z) and z.scale[0] == 1:
+        z = z._replace(dtype=np.float32)  # which holds these values exactly, in half the space
     return _by_groups(z, _Moments, [0, 0], n_threads).sum(axis=0)
 
 

@@ -16,7 +16,7 @@ from ..simd.tile import TILE_ROWS, Operand, Prefetch, Steps, tile, tile_vectors
 from ..simd.vectors import lanes
 from .fixed_point import Rounded, pack_rounded
 from .integers import Bytes, pack_bytes
-from .packing import Memory, rows_after
+from .packing import Memory
 from .strips import SPARE_ROWS, Floats, Panel, pack_floats, panel_at
 
 CACHED_STRIPS = 12  # strips of a panel that stay in L2 while all the others pass them
@@ -61,14 +61,14 @@ def _multiply(
 
 @kernel
 def add_rows(
-    y: Matrix, stored: np.ndarray, rows: Span, columns: Span, panel: Panel, out: np.ndarray
+    y: Matrix, first_row: Memory, rows: Span, columns: Span, panel: Panel, out: np.ndarray
 ) -> None:
-    """out += y[rows].T @ y[rows], a slab at a time. `stored` is y's memory, to be prefetched."""
+    """out += y[rows].T @ y[rows], by slabs. If y's rows are one run, they are prefetched."""
     height = _slab_rows(panel.strips)
     for top in range(rows.start, rows.stop, height):
         slab = Span(top, min(top + height, rows.stop))
         _pack(y, slab, columns, panel)
-        upcoming = rows_after(stored, slab, columns.stop)
+        upcoming = Memory(first_row.address + slab.stop * first_row.size, height * first_row.size)
         _multiply(panel, slab.stop - top, columns, columns, out, upcoming)
 
 

@@ -15,9 +15,8 @@ from ..buffers import aligned
 from ..mirror import mirror
 from ..simd import LINE_BYTES, MAX_LANES
 from ..simd.formats import PAIRS, rows_per_term
-from ..simd.stored import readable
 from . import covariance, division, fixed_point, integers
-from .packing import DEPTH, in_memory_order
+from .packing import DEPTH, Memory, in_memory_order
 from .strips import Floats, Panel, allocate_panels
 
 SPARE_COLUMNS = LINE_BYTES // 8  # after each row of z.T @ z, so that rows do not share cache sets
@@ -76,14 +75,15 @@ def _add_by_rows(
 ) -> Panel:
     """Each thread packs and multiplies rows of its own, into an output of its own."""
     n, d = z.shape
-    stored = readable(z.x.T if z.transposed else z.x)
+    stored = z.x.T if z.transposed else z.x
+    first_row = Memory(stored.ctypes.data, d * stored.itemsize if stored.flags.c_contiguous else 0)
     panels = allocate_panels(workers, d, packing.terms, packing.dtype)
     outs = aligned((workers, *out.shape), np.float64)
 
     def work(task: tuple[int, Span]) -> None:
         group, rows = task
         panel = Panel(*(array[group] for array in panels))
-        covariance.add_rows(packing.matrix(), stored, rows, Span(0, d), panel, outs[group])
+        covariance.add_rows(packing.matrix(), first_row, rows, Span(0, d), panel, outs[group])
 
     def add_up(band: Span) -> None:
         with np.errstate(all="ignore"):  # the padding holds anything

@@ -12,8 +12,8 @@ from ...threads import Span
 from ..jit import helper, kernel
 from ..simd.stored import ONE_LOAD, address_of, prefetch
 from ..simd.tile import Prefetch
-from ..simd.vectors import add_to, lanes, load, multiply_add, splat, total
-from .packing import Shifted, affine_of_columns, affine_of_row, centred
+from ..simd.vectors import add_to, lanes, load, multiply_add, splat, store, total
+from .packing import DEPTH, Shifted, affine_of_columns, affine_of_row, centred
 
 VECTORS = 4
 RUN = 1024  # columns at a time: their part of the vectors stays in L1 while a slab's rows pass
@@ -95,14 +95,28 @@ def _add_rows(
             prefetch(address + ahead.step)
             address += 2 * ahead.step
         for j in range(VECTORS):
-            add_to(out, (j, left), left_sums[j])
+            store(out, (j, left), load(out, (j, left)) + left_sums[j])
             if right != left:
-                add_to(out, (j, right), right_sums[j])
+                store(out, (j, right), load(out, (j, right)) + right_sums[j])
+
+
+@helper
+def _move_sums(recent: np.ndarray, out: np.ndarray) -> None:
+    for j in range(VECTORS):
+        for left in range(0, out.shape[1], lanes(recent)):
+            add_to(out, (j, left), load(recent, (j, left)))
+    recent.fill(0)
 
 
 @helper
 def _sweep(
-    z: Shifted, rows: Span, height: int, b: np.ndarray, scores: np.ndarray, out: np.ndarray
+    z: Shifted,
+    rows: Span,
+    height: int,
+    b: np.ndarray,
+    scores: np.ndarray,
+    recent: np.ndarray,
+    out: np.ndarray,
 ) -> None:
     is_fused = b.size > 0 and out.size > 0
     columns = z.x.shape[1]
@@ -127,22 +141,33 @@ def _sweep(
                 for j in range(VECTORS):
                     slab_scores[row - top, j] *= z.roots[row] * z.roots[row]
         if out.size:
-            _add_rows(z, slab, Run(0, whole, ONE_LOAD), slab_scores, out, Prefetch(address, pace))
-            _add_rows(z, slab, tail, slab_scores, out, Prefetch(address, 0))
+            _add_rows(
+                z, slab, Run(0, whole, ONE_LOAD), slab_scores, recent, Prefetch(address, pace)
+            )
+            _add_rows(z, slab, tail, slab_scores, recent, Prefetch(address, 0))
+            if slab.stop == rows.stop or (slab.stop - rows.start) % DEPTH < height:
+                _move_sums(recent, out)
 
 
 @kernel
 def sweep(
-    z: Shifted, rows: Span, height: int, b: np.ndarray, scores: np.ndarray, out: np.ndarray
+    z: Shifted,
+    rows: Span,
+    height: int,
+    b: np.ndarray,
+    scores: np.ndarray,
+    recent: np.ndarray,
+    out: np.ndarray,
 ) -> None:
     """scores = z[rows] @ b.T, then out += scores.T @ z[rows], `height` rows at a time.
 
     An empty b skips the first product, and an empty out the second. With both, `scores` need
     only hold one slab, and z's roots weight the rows. Otherwise the caller applies the roots.
+    `recent` is zeros of out's shape in b's dtype, where about DEPTH rows are summed first.
     """
     x, affine, fill, roots, by_row = z
     # Two copies of the loops: asking this inside them takes a quarter longer.
     if by_row:
-        _sweep(Shifted(x, affine, fill, roots, True), rows, height, b, scores, out)
+        _sweep(Shifted(x, affine, fill, roots, True), rows, height, b, scores, recent, out)
     else:
-        _sweep(Shifted(x, affine, fill, roots, False), rows, height, b, scores, out)
+        _sweep(Shifted(x, affine, fill, roots, False), rows, height, b, scores, recent, out)

@@ -59,7 +59,8 @@ def _sweep(y: Shifted, b: np.ndarray, scores: np.ndarray, n_threads: int) -> np.
     def work(task: tuple[int, Span]) -> None:
         group, rows = task
         own_scores = scores if scores.size else aligned((height, VECTORS), b.dtype)
-        narrow.sweep(y, rows, height, b, own_scores, outs[group])
+        recent = aligned((VECTORS, side), b.dtype)
+        narrow.sweep(y, rows, height, b, own_scores, recent, outs[group])
 
     for spans in division.row_groups(n, d * VALUE_PRODUCTS, workers, groups=workers):
         run(work, enumerate(spans), workers)
