@@ -184,6 +184,14 @@ def multiply(z: Csr, rows: Span, v: np.ndarray, y: np.ndarray, out: np.ndarray) 
                     add_to(y, (row - rows.start, second), b)
 
 
+@helper
+def _plus_entry(z: Csr, entry: int, v: np.ndarray, total: Any, out: np.ndarray) -> Any:
+    """total + the entry's product with v. It prefetches the row of out that the entry adds to."""
+    column = z.indices[entry]
+    prefetch(address_of(out, column, 0))
+    return multiply_add(splat(value_of(z, entry)), load(v, (column, 0)), total)
+
+
 @kernel
 def times_one_vector(z: Csr, rows: Span, v: np.ndarray, out: np.ndarray) -> None:
     """out += z[rows].T @ (z[rows] @ v), where v's rows are one vector each."""
@@ -196,12 +204,11 @@ def times_one_vector(z: Csr, rows: Span, v: np.ndarray, out: np.ndarray) -> None
         even = odd = splat(0.0)
         entry = start
         while entry + one < stop:
-            even = multiply_add(splat(value_of(z, entry)), load(v, (z.indices[entry], 0)), even)
-            entry += one
-            odd = multiply_add(splat(value_of(z, entry)), load(v, (z.indices[entry], 0)), odd)
-            entry += one
+            even = _plus_entry(z, entry, v, even, out)
+            odd = _plus_entry(z, entry + one, v, odd, out)
+            entry += one + one
         if entry < stop:
-            even = multiply_add(splat(value_of(z, entry)), load(v, (z.indices[entry], 0)), even)
+            even = _plus_entry(z, entry, v, even, out)
         score = (even + odd) * splat(root_of(z, row) ** 2)
         for each in range(start, stop):
             add_to(out, (z.indices[each], 0), splat(value_of(z, each)) * score)
