@@ -18,6 +18,6 @@ def project_columns(
     for block in source.column_blocks():
         own = model if block.places is None else of_columns(model, block.places)
         if fills:
-            block = Filler.of(own, "mean").filled(block)
+            block = Filler.of(own, "mean").for_products(block, backend)
         scores += to_host(project(own, block, backend, whiten))
     return scores.astype(source.result_dtype, copy=False)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._utils.spans import spans
+from ..backends import Backend
 from ..blocks import Array, Block, Namespace, SparseBlock
 from .factors import Factors
 from .model import Model
@@ -51,6 +52,11 @@ class Filler(NamedTuple):
         if block.dtype.kind in "iub":
             return block
         return replace(block, fill=self.mean.astype(block.dtype).astype(np.float64))
+
+    def for_products(self, block: Block, backend: Backend) -> Block:
+        """With its gaps marked if the backend's products can fill them, and else filled."""
+        can_mark = backend.xp is np and not block.sparse
+        return self.marked(block) if can_mark else self.filled(block)
 
     def filled(self, block: Block) -> Block:
         if not block.has_gaps():

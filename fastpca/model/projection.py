@@ -22,7 +22,9 @@ def centred(model: Model, block: Block, dtype: DTypeLike) -> Centred:
     """The block as the fit saw its rows. Implicit zeros cannot shift, so a sparse one does not."""
     mean = model.require_mean()
     shift = np.zeros(len(mean)) if block.sparse else mean
-    return Centred(block.values, shift, scale=model.multiplier, roots=None, dtype=dtype)
+    return Centred(
+        block.values, shift, scale=model.multiplier, roots=None, dtype=dtype, fill=block.fill
+    )
 
 
 def project(model: Model, block: Block, backend: Backend, whiten: bool) -> Array:
@@ -38,7 +40,7 @@ def project(model: Model, block: Block, backend: Backend, whiten: bool) -> Array
     if block.sparse or (len(block) > MANY_ROWS and _is_near_origin(model)):
         if model.scale is not None:
             axes = axes * model.multiplier[:, None]
-        z = Centred.plain(block.values, dtype)
+        z = Centred.plain(block.values, dtype)._replace(fill=block.fill)
         if block.sparse:
             z = z._replace(shift=_far_means(model, dtype))
         offset = -np.einsum("i,ij->j", mean_beyond(model, z.shift), axes)

@@ -68,9 +68,11 @@ def _is_promising(source: Source, size: int, terms: int, settings: Settings) -> 
 
 def _sample(block: Block, count: int, settings: Settings) -> np.ndarray:
     """Evenly spread rows and columns, centred, and scaled if the fit is."""
-    values = block.values
-    n, d = values.shape
-    rows = values[:: n // count, :: max(1, d // SAMPLE_COLUMNS)][:count].astype(np.float64)
+    n, d = block.shape
+    columns = slice(None, None, max(1, d // SAMPLE_COLUMNS))
+    rows = block.values[:: n // count, columns][:count].astype(np.float64)
+    if block.fill is not None:
+        rows = np.where(np.isnan(rows), block.fill[columns], rows)
     with np.errstate(invalid="ignore"):  # the pass itself reports values that are not finite
         rows -= rows.mean(axis=0)
         if settings.scale:

@@ -9,9 +9,11 @@ from numpy.testing import assert_allclose
 from scipy import sparse
 
 from fastpca import PCA, open_data
+from fastpca.backends.numba_backend import NumbaBackend
 from fastpca.blocks import unconverted
 from fastpca.planning import fixed_point, planner
 from fastpca.sources.files.dataset import Dataset
+from fastpca_kernels.cpu.simd import HAS_AVX2
 
 from ..contract import SOLVERS, assert_contract, assert_scores, decaying, gaussian, sparse_counts
 
@@ -105,13 +107,18 @@ def test_csc(backend, monkeypatch):
         assert_scores(pca, x, scores)
 
 
-def test_fixed_point(monkeypatch):
+@pytest.mark.skipif(not HAS_AVX2, reason="fixed point needs AVX2")
+def test_fixed_point_with_gaps(monkeypatch):
+    dtypes = set()
+    scatter = NumbaBackend.scatter
+    monkeypatch.setattr(NumbaBackend, "scatter", lambda b, z: dtypes.add(z.dtype) or scatter(b, z))
     monkeypatch.setattr(fixed_point, "FEWEST_PRODUCTS", 0)
     monkeypatch.setattr(Dataset, "block_bytes", 200_000)
     x = np.random.default_rng(0).normal(size=(60, 4000)).astype("f4")
-    pca = PCA(3, backend="numba").fit(stored(x))
-    assert pca.fit_report_.passes == 2
-    assert_contract(pca, x)
+    x[::3, ::7] = np.nan
+    pca = PCA(3, missing="mean", backend="numba").fit(stored(x))
+    assert (pca.fit_report_.passes, dtypes) == (2, {np.int16})
+    assert_contract(pca, np.where(np.isnan(x), np.nanmean(x, axis=0), x))
 
 
 @pytest.mark.parametrize(
