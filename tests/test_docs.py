@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -12,6 +13,7 @@ from .conftest import HAS_GPU
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+HEAVY = ("torch", "faiss")  # CI installs them, but the `test` extra does not
 
 
 def blocks(page):
@@ -27,6 +29,9 @@ def test_code(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     namespace = {"__name__": "__main__"}
     for language, code in blocks(page):
+        imported = re.findall(r"^import (\w+)", code, re.M)
+        if any(name in HEAVY and not find_spec(name) for name in imported):
+            continue
         if language == "python":
             exec(compile(code, page.name, "exec"), namespace)
         for command in re.findall(r"^fastpca (.*)", code, re.M) if language == "sh" else ():
