@@ -1,6 +1,7 @@
 """float64 products of a canonical CSR matrix whose stored values are shifted and scaled.
 
 threaded   the products: they allocate buffers, and run kernels on the threads
+triangle   the tasks of z.T @ z, for each slab of rows
 division   which thread does what
 kernels    the loops over stored values
 popular    the loops of z.T @ z for columns with so many entries that they are made dense

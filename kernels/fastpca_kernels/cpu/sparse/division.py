@@ -17,6 +17,7 @@ CsrMatrix = Any  # any of SciPy's CSR classes
 
 TASK_ENTRIES = 1 << 15  # less is not worth waking a thread for
 SLAB_ENTRIES = 1 << 20  # these stay in L3 while every band passes them
+GROUP_SLABS = 4  # in place of one, where each thread has copies of a slab of its own
 BAND_BYTES = 512 << 10  # the part of an output that one task keeps in L2
 BAND_ENTRIES = 2  # a band has at least these in an average row, to repay searching the row
 SAMPLE_ENTRIES = 1 << 16  # that show how popular each column is
@@ -91,7 +92,7 @@ def plan_scatter(x: CsrMatrix, ranking: Ranking, n_threads: int) -> ScatterPlan:
     group_bytes = output_bytes + 8 * d * ranking.popular
     if bands_pay or n_threads * group_bytes > SCRATCH_BYTES:
         return ScatterPlan(groups=1, slabs=split_rows(x, x.nnz // SLAB_ENTRIES), bands=bands)
-    slabs = split_rows(x, max(n_threads, x.nnz // SLAB_ENTRIES))
+    slabs = split_rows(x, max(n_threads, GROUP_SLABS * x.nnz // SLAB_ENTRIES))
     return ScatterPlan(groups=min(n_threads, len(slabs)), slabs=slabs, bands=[Span(0, d)])
 
 

@@ -1,18 +1,17 @@
 """The sparse products: each allocates its buffers, and runs a kernel on the threads."""
 
-from collections.abc import Callable
-from functools import partial, reduce
-from operator import call, iadd
+from functools import reduce
+from operator import iadd
 
 import numpy as np
 
 from ...centred import Centred
-from ...threads import Span, run, split
+from ...threads import Span, run
 from ..buffers import aligned, padded, padded_copy
 from ..mirror import mirror
-from . import division, kernels, popular, wide
-from .division import Ranking
-from .popular import LANES, PANEL_COLUMNS, STRIP_ROWS
+from . import division, kernels, wide
+from .popular import LANES
+from .triangle import Triangle
 
 _EMPTY = np.empty((0, 0))
 
@@ -30,51 +29,6 @@ def moments(z: Centred, n_threads: int) -> np.ndarray:
     return outs.sum(axis=0).T
 
 
-def _add_slabs(
-    z: Centred,
-    slabs: list[Span],
-    bands: list[Span],
-    ranking: Ranking,
-    out: np.ndarray,
-    n_threads: int,
-) -> None:
-    """Add z[slab].T @ z[slab] for each to out's upper triangle."""
-    d = len(out)
-    matrix = kernels.csr(z)
-    ranks = np.argsort(ranking.columns).astype(np.uint32)
-    is_unpopular = (ranks >= ranking.popular).astype(np.uint8)
-    firsts = range(0, ranking.popular, PANEL_COLUMNS)
-    products = {first: aligned((d - first, PANEL_COLUMNS), np.float64) for first in firsts}
-
-    def add_panel(strips: popular.Strips, first: int) -> None:
-        panel = aligned((STRIP_ROWS, PANEL_COLUMNS), np.float64)
-        popular.add_panel(strips, first, panel, products[first])
-
-    def place_panel(first: int) -> None:
-        popular.place_panel(products[first], ranking.columns[first:], out)
-
-    for slab in slabs:
-        height = slab.stop - slab.start
-        entries = matrix.indptr[slab.stop] - matrix.indptr[slab.start]
-        spans = split(height, n_threads, STRIP_ROWS)
-        parts = [Span(slab.start + start, slab.start + stop) for start, stop in spans]
-        writes: list[Callable[[], None]] = []
-        sums: list[Callable[[], None]] = []
-        if ranking.popular:
-            strips = popular.allocate_strips(height, d, entries)
-            sort = partial(popular.sort_strips, matrix, slab)
-            writes += [partial(sort, rows, z.scale, ranks, strips) for rows in parts]
-            sums += [partial(add_panel, strips, first) for first in firsts]
-        if ranking.popular < d:
-            others = kernels.allocate_picked(height, entries)
-            pick = partial(kernels.pick, matrix, slab)
-            writes += [partial(pick, rows, z.scale, is_unpopular, others) for rows in parts]
-            sums += [partial(kernels.add_band, others, out, band) for band in bands]
-        run(call, writes, n_threads)
-        run(call, sums, n_threads)
-    run(place_panel, firsts, n_threads)
-
-
 def scatter(z: Centred, n_threads: int) -> tuple[np.ndarray, np.ndarray]:
     """z.T @ z, and `moments(z)`."""
     d = z.x.shape[1]
@@ -83,8 +37,10 @@ def scatter(z: Centred, n_threads: int) -> tuple[np.ndarray, np.ndarray]:
     outs = np.zeros((plan.groups, d, d))
 
     def work(group: int) -> None:
-        slabs = plan.slabs[group :: plan.groups]
-        _add_slabs(z, slabs, plan.bands, ranking, outs[group], n_threads // plan.groups)
+        triangle = Triangle(z, ranking, plan.bands, outs[group], n_threads // plan.groups)
+        for slab in plan.slabs[group :: plan.groups]:
+            triangle.add(slab)
+        triangle.finish()
 
     run(work, range(plan.groups), n_threads)
     out = outs[0] if plan.groups == 1 else outs.sum(axis=0)
