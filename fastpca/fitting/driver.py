@@ -126,7 +126,8 @@ def _escalate(attempt: Attempt) -> tuple[Plan, str] | None:
     squares = columns.squares[columns.varying]
     if last is None or not may_hide_a_column(spectrum, squares):
         return None
-    if not operator.backend.has_room(last.memory(operator.costs, len(spectrum.values))):
+    costs = operator.costs.T if plan.transposed else operator.costs  # on the columns' side
+    if not operator.backend.has_room(last.memory(costs, len(spectrum.values))):
         return None
     if plan.solver.needs == "products" and len(dominant_columns(squares, len(spectrum.values))):
         note = f"The columns' units differ too widely for {plan.solver.name}."

@@ -123,3 +123,14 @@ def test_the_longer_side_gives_the_same_answer(monkeypatch, wide, time_budget):
     pca = PCA(3).fit(x)
     assert pca.fit_report_.solver == ("lanczos" if time_budget else direct.name)
     assert_contract(pca, x)
+
+
+def test_the_last_resort_is_priced_on_its_own_side(monkeypatch):
+    def turned(job, backend, settings, rungs):
+        return Plan(LANCZOS, rungs, transposed=True, last_resort=SOLVERS["full"])
+
+    monkeypatch.setattr(planner, "_choose", turned)
+    x = np.random.default_rng(0).normal(size=(3000, 6)) * [1e12, 5, 4, 3, 2, 1]
+    pca = PCA(3, memory_limit="20MB").fit(x)
+    assert pca.fit_report_.solver == "covariance_eigh"
+    assert_contract(pca, x)
