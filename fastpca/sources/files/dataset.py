@@ -20,7 +20,8 @@ from ..tables import reasons
 from ..tables.batch import Batch
 from ..tables.options import Options
 from ..tables.part import Part
-from .matrix import ArrayFile
+from .array_file import ArrayFile
+from .identifiers import all_identifiers, identifier_types
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -144,9 +145,8 @@ class Dataset(Stream):
         """
         for batch in self._read(size, list(self._identifier_types)):
             block = self._in_common_precision(batch.block)
-            yield Batch(
-                block, batch.path, batch.numbers, self._all_identifiers(batch), self.alleles
-            )
+            identifiers = all_identifiers(batch, self._identifier_types)
+            yield Batch(block, batch.path, batch.numbers, identifiers, self.alleles)
 
     def row_names(self) -> list[str] | None:
         """The name of each row.
@@ -333,26 +333,7 @@ class Dataset(Stream):
 
     @cached_property
     def _identifier_types(self) -> "dict[str, pa.DataType]":
-        """The columns that any file sets aside for what they hold. Mixed types become text."""
-        left_out = reasons.NOT_KEPT if self._keeps_columns else reasons.NOT_CARRIED
-        carried = set()
-        kinds: dict[str, list[pa.DataType]] = {}
-        for part in self._parts:
-            for name, kind in part.other_columns().items():
-                kinds.setdefault(name, []).append(kind)
-                if part.set_aside.get(name) not in left_out:
-                    carried.add(name)
-        common = _wider_type if self._keeps_columns else _common_type
-        return {name: common(kinds[name]) for name in kinds if name in carried}
-
-    def _all_identifiers(self, batch: Batch) -> "dict[str, pa.Array]":
-        identifiers = {}
-        for name, kind in self._identifier_types.items():
-            if name in batch.identifiers:
-                identifiers[name] = batch.identifiers[name].cast(kind)
-            else:
-                identifiers[name] = require("pyarrow", "io").nulls(len(batch), kind)
-        return identifiers
+        return identifier_types(self._parts, self._keeps_columns)
 
 
 def _names(parts: list[Part], options: Options) -> list[str] | None:
@@ -372,20 +353,6 @@ def _common_dtype(parts: list[Part]) -> np.dtype:
     if len(dtypes) == 1:
         return dtypes.pop()
     return np.result_type(*map(result_dtype, dtypes))
-
-
-def _common_type(kinds: "list[pa.DataType]") -> "pa.DataType":
-    return kinds[0] if len(set(kinds)) == 1 else require("pyarrow", "io").string()
-
-
-def _wider_type(kinds: "list[pa.DataType]") -> "pa.DataType":
-    """One that holds them all, such as int64 for int32, or else text."""
-    arrow = require("pyarrow", "io")
-    schemas = [arrow.schema({"column": kind}) for kind in kinds]
-    try:
-        return arrow.unify_schemas(schemas, promote_options="permissive").types[0]
-    except (arrow.ArrowInvalid, arrow.ArrowTypeError):
-        return arrow.string()
 
 
 def _set_aside(parts: list[Part]) -> dict[str, str]:

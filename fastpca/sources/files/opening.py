@@ -18,9 +18,9 @@ from ..tables.options import Options
 from ..tables.part import Part
 from ..tables.paths import HIDDEN, PARQUET_SUFFIXES, is_parquet_file, natural_order
 from . import plink
+from .array_file import ArrayFile
 from .dataset import Dataset, MissingRows
 from .errors import reading
-from .matrix import ArrayFile
 from .npy import npy
 from .npz import npz
 from .safetensors import safetensors

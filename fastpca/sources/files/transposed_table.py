@@ -9,7 +9,7 @@ from ..stream import BLOCK_BYTES
 from ..tables import reasons
 from ..tables.options import Options, Wanted, refers_to
 from ..tables.part import Part
-from .matrix import ArrayFile
+from .array_file import ArrayFile
 from .stored import StoredUnordered
 from .transposing import PartRows
 
