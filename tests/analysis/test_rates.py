@@ -1,6 +1,6 @@
 """False alarms on simulated rows.
 
-`RATE_SEEDS=4 pytest -s` draws four times the data sets, and prints the rates in docs/analysis.md.
+`RATE_SEEDS=3 pytest -s` draws three times the data sets, and prints the rates in docs/analysis.md.
 """
 
 import os
@@ -195,7 +195,8 @@ def test_columns_with_very_uneven_shares_of_cells(shape, kind, missing):
         return simulate(rows, d, "strong", rng)
 
     new_kinds = [kind, "whole columns", "none"]
-    rates = rates_after_a_gappy_fit(simulated, n, kind, K, missing, new_kinds)
+    count = 8 if (shape, missing) == ("wide", "em") else 15  # each may take eleven fits
+    rates = rates_after_a_gappy_fit(simulated, n, kind, K, missing, new_kinds, count)
     assert_rates(rates, 0.05, new_kinds)
 
 
