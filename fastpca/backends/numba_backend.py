@@ -11,12 +11,15 @@ from fastpca_kernels.centred import Centred
 from fastpca_kernels.cpu import dense, matmul, sparse, stacked
 from fastpca_kernels.cpu.dense.narrow import VECTORS
 from fastpca_kernels.cpu.dense.narrow_threaded import SHORTEST_ROWS
+from fastpca_kernels.cpu.outer import subtract_outer
 from fastpca_kernels.cpu.probe import require_compiler
 from fastpca_kernels.cpu.simd import HAS_AVX2, HAS_VNNI, VECTOR_BYTES
 
 from .blas import blas_threads
 from .costs import HOST_EIGH, NarrowKernel, Speeds
 from .numpy_backend import THREADED_LAPACK, Backend
+
+THREADED_ENTRIES = 1 << 19  # NumPy updates a smaller matrix in under a millisecond
 
 
 class NumbaBackend(Backend):
@@ -93,6 +96,12 @@ class NumbaBackend(Backend):
         if a.size * b.shape[1] < 2 * dense.TASK_PRODUCTS:
             return a @ b
         return self.project(Centred.plain(a, a.dtype.type), b, np.zeros(b.shape[1]), np.float64)
+
+    def subtract_outer(self, matrix: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
+        if matrix.size < THREADED_ENTRIES or matrix.dtype != np.float64:
+            super().subtract_outer(matrix, left, right)
+        else:
+            subtract_outer(matrix, left, right, self.n_threads)
 
     def stacked_scatter(
         self, x: np.ndarray, dtype: DTypeLike

@@ -4,9 +4,9 @@ import numpy as np
 
 from ..threads import TASKS_PER_WORKER, Span, run, split
 from .jit import kernel
+from .totals import TASK_ENTRIES
 
 BAND_ROWS = 8  # a column of this many float64 rows fills one cache line of the lower triangle
-TASK_ENTRIES = 1 << 17  # about 50 microseconds: less is not worth waking a thread for
 
 
 def mirror(out: np.ndarray, n_threads: int = 1) -> None:

@@ -4,7 +4,7 @@ import numpy as np
 
 from ..threads import run, split
 from .jit import kernel
-from .mirror import TASK_ENTRIES
+from .totals import TASK_ENTRIES
 
 
 def subtract_outer(matrix: np.ndarray, left: np.ndarray, right: np.ndarray, n_threads: int) -> None:

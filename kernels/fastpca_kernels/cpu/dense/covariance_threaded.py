@@ -15,13 +15,13 @@ from ..buffers import aligned
 from ..mirror import mirror
 from ..simd import LINE_BYTES, MAX_LANES
 from ..simd.formats import PAIRS, rows_per_term
+from ..totals import added_up, own_outputs
 from . import covariance, division, fixed_point, integers
 from .packing import DEPTH, Memory, in_memory_order
 from .strips import Floats, Panel, allocate_panels
 
 SPARE_COLUMNS = LINE_BYTES // 8  # after each row of z.T @ z, so that rows do not share cache sets
 L1_PANEL_BYTES = 24 << 10  # a narrow matrix's panel is halved if it then stays in L1
-SUMMED_BAND = 1 << 18  # entries of all the threads' outputs, that one task adds up
 
 
 class _Packing(NamedTuple):
@@ -64,40 +64,34 @@ def _product(z: Centred, packing: _Packing, n_threads: int) -> tuple[np.ndarray,
     side = round_up(d, MAX_LANES)
     row_products = d * (side + division.PACKING_PRODUCTS)
     workers = division.count_workers(n * row_products, n_threads)
-    out = aligned((side, side + SPARE_COLUMNS), np.float64)
     add = _add_by_rows if division.has_own_outputs(n, side, workers) else _add_by_blocks
-    panels = add(z, packing, row_products, workers, out)
+    out, panels = add(z, packing, row_products, workers, shape=(side, side + SPARE_COLUMNS))
     return out[:d, :d], panels.moments[:, :, :d].sum(axis=0)
 
 
 def _add_by_rows(
-    z: Centred, packing: _Packing, row_products: int, workers: int, out: np.ndarray
-) -> Panel:
+    z: Centred, packing: _Packing, row_products: int, workers: int, shape: tuple[int, int]
+) -> tuple[np.ndarray, Panel]:
     """Each thread packs and multiplies rows of its own, into an output of its own."""
     n, d = z.shape
     stored = z.x.T if z.transposed else z.x
     first_row = Memory(stored.ctypes.data, d * stored.itemsize if stored.flags.c_contiguous else 0)
     panels = allocate_panels(workers, d, packing.terms, packing.dtype)
-    outs = aligned((workers, *out.shape), np.float64)
+    outs = own_outputs(workers, shape)
 
     def work(task: tuple[int, Span]) -> None:
         group, rows = task
         panel = Panel(*(array[group] for array in panels))
         covariance.add_rows(packing.matrix(), first_row, rows, Span(0, d), panel, outs[group])
 
-    def add_up(band: Span) -> None:
-        with np.errstate(all="ignore"):  # the padding holds anything
-            outs[:, slice(*band)].sum(axis=0, out=out[slice(*band)])
-
     for spans in division.row_groups(n, row_products, workers, groups=workers):
         run(work, enumerate(spans), workers)
-    run(add_up, split(len(out), outs.size // SUMMED_BAND), workers)
-    return panels
+    return added_up(outs), panels
 
 
 def _add_by_blocks(
-    z: Centred, packing: _Packing, row_products: int, workers: int, out: np.ndarray
-) -> Panel:
+    z: Centred, packing: _Packing, row_products: int, workers: int, shape: tuple[int, int]
+) -> tuple[np.ndarray, Panel]:
     """The threads share packed rows, and take blocks of the one output in turn.
 
     When a thread finds no block left, it goes on to pack the next round's rows in other panels.
@@ -109,6 +103,7 @@ def _add_by_blocks(
     spans = split(n, ceil_div(n, slabs * height), height)
     slabs = ceil_div(max(stop - start for start, stop in spans), height)
     panels = allocate_panels(min(2, len(spans)) * slabs, d, packing.terms, packing.dtype)
+    out = aligned(shape, np.float64)
     matrices = [packing.matrix() for _ in range(workers)]
     tasks = division.packing_tasks(slabs, d)
     blocks = division.output_blocks(d, workers)
@@ -129,4 +124,4 @@ def _add_by_blocks(
         run_round(packed, count, free, rows)
         packed, free = free, packed
         count = rows.stop - rows.start
-    return panels
+    return out, panels

@@ -7,6 +7,7 @@ from ...sizes import round_up
 from ...threads import Span, run
 from ..buffers import aligned, padded_copy
 from ..simd import MAX_LANES
+from ..totals import added_up, own_outputs
 from . import division, narrow
 from .narrow import VECTORS
 from .packing import Shifted, in_memory_order, is_column_major
@@ -54,7 +55,7 @@ def _sweep(y: Shifted, b: np.ndarray, scores: np.ndarray, n_threads: int) -> np.
     height = narrow.slab_rows(y.x)
     workers = division.count_workers(n * d * VALUE_PRODUCTS, n_threads)
     side = 0 if b.size and scores.size else round_up(d, MAX_LANES)
-    outs = aligned((workers, VECTORS, side), np.float64)
+    outs = own_outputs(workers, (VECTORS, side))
 
     def work(task: tuple[int, Span]) -> None:
         group, rows = task
@@ -64,4 +65,4 @@ def _sweep(y: Shifted, b: np.ndarray, scores: np.ndarray, n_threads: int) -> np.
 
     for spans in division.row_groups(n, d * VALUE_PRODUCTS, workers, groups=workers):
         run(work, enumerate(spans), workers)
-    return outs[:, :, :d].sum(axis=0)
+    return added_up(outs[:, :, :d])

@@ -10,6 +10,7 @@ from ...threads import Span, run
 from ..buffers import aligned, padded_copy
 from ..simd.stored import readable
 from ..simd.tile import TILE_ROWS
+from ..totals import added_up, own_outputs
 from . import division, narrow_threaded, thin
 from .packing import Shifted, in_memory_order
 
@@ -56,7 +57,7 @@ def times(z: Centred, v: np.ndarray, n_threads: int) -> np.ndarray:
     b = padded_copy(v, z.dtype)
     row_products = 2 * b.size
     workers = division.count_workers(n * row_products, n_threads)
-    outs = aligned((workers, round_up(d, TILE_ROWS), b.shape[1]), np.float64)
+    outs = own_outputs(workers, (round_up(d, TILE_ROWS), b.shape[1]))
 
     def work(task: tuple[int, Span]) -> None:
         group, rows = task
@@ -66,4 +67,4 @@ def times(z: Centred, v: np.ndarray, n_threads: int) -> np.ndarray:
 
     for spans in division.row_groups(n, row_products, workers, groups=workers):
         run(work, enumerate(spans), workers)
-    return outs[:, :d, : v.shape[1]].sum(axis=0)
+    return added_up(outs[:, :d, : v.shape[1]])
