@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..._utils.progress import showing
+from ...backends import Backend
 from ...blocks import Block
 from ...model.filling import Filler
 from ...planning import Settings
@@ -17,6 +18,7 @@ class MeanFilled(Edited):
     def __init__(self, source: Source, settings: Settings) -> None:
         super().__init__(source, self._filled, any_columns=True)
         self.settings = settings
+        self.marks = False  # whether the backend fills gaps as it reads
         self.tallies: dict[bytes, tuple[Tally, np.ndarray]] = {}  # and their columns' places
 
     def _filled(self, block: Block) -> list[Block]:
@@ -26,7 +28,15 @@ class MeanFilled(Edited):
             with showing(False):  # or each block would count as a pass
                 self.tallies[key] = (tally(InMemory(block), self.settings), places)
         counted, _ = self.tallies[key]
-        return [Filler(counted.means).filled(block)]
+        filler = Filler(counted.means)
+        is_marked = self.marks and counted.has_gaps and not block.sparse
+        return [filler.marked(block) if is_marked else filler.filled(block)]
+
+    def placed(self, backend: Backend) -> Source:
+        placed = MeanFilled(self.inner.placed(backend), self.settings)
+        placed.tallies = self.tallies
+        placed.marks = backend.xp is np
+        return placed
 
     def counted_gaps(self) -> Tally:
         """In all the columns, once they have been read."""
