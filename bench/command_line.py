@@ -30,13 +30,9 @@ PARSERS = {
 
 def launch(*arguments: str | Path) -> tuple[float, int]:
     """Seconds and peak resident bytes of a fresh interpreter."""
-    return run_program(sys.executable, *arguments)
-
-
-def run_program(*arguments: str | Path) -> tuple[float, int]:
     peak = 0
     start = time.perf_counter()
-    process = psutil.Popen(arguments, stdout=subprocess.DEVNULL)
+    process = psutil.Popen([sys.executable, *arguments], stdout=subprocess.DEVNULL)
     while process.poll() is None:
         with suppress(psutil.NoSuchProcess):
             peak = max(peak, process.memory_info().rss)

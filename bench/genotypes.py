@@ -4,16 +4,17 @@ Run it with `python -m bench.genotypes [FOLDER]`. It needs plink2 on the PATH an
 and writes a .bed of 250 MB, which a named folder keeps for the next run.
 """
 
+import os
+import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
 from bed_reader import create_bed
 
 from fastpca.backends.host import host_threads
-
-from .command_line import run_program
 
 SAMPLES = 5000
 VARIANTS = 200_000
@@ -46,6 +47,17 @@ def write_bed(path: Path, samples: int, variants: int) -> None:
             calls = (rng.random((2, samples), np.float32) < frequencies).sum(axis=0, dtype=np.int8)
             calls[rng.random(samples, np.float32) < MISSING_SHARE] = MISSING_CALL
             bed.write(calls)
+
+
+def run_program(*arguments: str | Path) -> tuple[float, int]:
+    """Seconds, and the peak resident bytes of it or a child: Debian's plink2 is a script."""
+    start = time.perf_counter()
+    process = subprocess.Popen(arguments, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, arguments)
+    return time.perf_counter() - start, 1024 * usage.ru_maxrss  # which Linux gives in KiB
 
 
 def _eigenpairs(stem: Path) -> tuple[np.ndarray, np.ndarray]:
