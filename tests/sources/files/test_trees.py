@@ -46,6 +46,29 @@ def test_fill_values_and_packing(tmp_path, case):
         assert_read_as(data, expected)
 
 
+@pytest.mark.parametrize(
+    ("dtype", "fill_value"),
+    [("f4", 9.96921e36), ("f8", 9.969209968386869e36), (">i2", -32767), ("i8", 2 - 2**63)],
+)
+def test_netcdfs_own_fill_values(tmp_path, dtype, fill_value):
+    stored = X.astype(dtype)
+    stored[GAPS] = fill_value
+    with h5py.File(tmp_path / "x.nc", "w") as file:
+        file.create_dataset("x", data=stored).attrs["_Netcdf4Coordinates"] = [0, 1]
+        file.create_dataset("plain", data=stored)
+    assert_read_as(open_data(tmp_path / "x.nc", key="x"), GAPPY, "f4" if dtype == "f4" else "f8")
+    assert (
+        next(open_data(tmp_path / "x.nc", key="plain").batches()).values[GAPS][0] == stored[GAPS][0]
+    )
+
+
+def test_long_integers_with_a_fill_value_keep_their_digits(tmp_path):
+    with h5py.File(tmp_path / "x.nc", "w") as file:
+        file.create_dataset("x", data=X.astype("i8") + 2**60).attrs["_FillValue"] = -1
+    pca = PCA(2).fit(open_data(tmp_path / "x.nc"))
+    np.testing.assert_allclose(pca.explained_variance_, PCA(2).fit(X).explained_variance_)
+
+
 def test_fill_values_as_xarray_keeps_them_in_zarr(tmp_path):
     stored = np.where(GAPS, 1e20, X).astype("f4")
     encoded = base64.b64encode(struct.pack("<d", 1e20)).decode()
