@@ -10,8 +10,7 @@ from .._utils.matrices import Matrix
 from ..fitting import fit, fit_covariance
 from ..model.truncation import truncated
 from ..planning.parameters import COUNT
-from ..sources import InMemory, weighted
-from .annotated import as_source
+from ..sources import InMemory, as_source, weighted
 from .transformer import Transformer
 
 

@@ -19,10 +19,10 @@ from ..model.least_squares import LeastSquares
 from ..model.projection import affine, reconstruction_matrix
 from ..moments.scaling import scalable
 from ..planning import Settings, dispatch, map_blocks
-from ..sources import Edited, Source, check_out
+from ..sources import Edited, Source, as_source, check_out
 from ..sources.alleles import require_same_alleles
+from ..sources.annotated import without_other_genes
 from ..sources.output import write
-from .annotated import as_source, without_other_genes
 from .feature_names import check_columns, fitted_labels, match_columns
 from .state import State
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..blocks import Block, as_block_unless_large, restorer
+from .annotated import annotated, is_anndata
 from .base import Source
 from .batches import Batches
 from .converted import Converted
@@ -23,6 +24,8 @@ def as_source(data: Any) -> Source:
         raise ValueError(
             f"X is the text {str(data)[:80]!r}. To read a file, pass fastpca.open_data(path)."
         )
+    if is_anndata(data):
+        return annotated(data, as_source)
     if hasattr(data, "__dask_graph__") and data.__dask_graph__() is not None:
         from .dask_array import DaskArray
         from .dask_frame import DaskFrame

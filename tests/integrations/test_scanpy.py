@@ -7,7 +7,7 @@ import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 
-from fastpca import PCA, integrations
+from fastpca import PCA, IncrementalPCA, TruncatedSVD, integrations, svd
 from tests.contract import sparse_counts
 
 anndata = pytest.importorskip("anndata", exc_type=ImportError)  # as under the double of CuPy
@@ -141,6 +141,9 @@ def test_fit_and_project_take_an_anndata(form, tmp_path):
         fitted = PCA(3).fit(given)
         assert list(fitted.feature_names_in_) == list(adata.var_names)
         assert_allclose(fitted.transform(given), expected.transform(X), atol=1e-4)
+        assert_allclose(IncrementalPCA(3).fit(given).components_, expected.components_, atol=1e-4)
+        assert_allclose(TruncatedSVD(3).fit(given).components_, svd(X, 3).Vt, atol=1e-4)
+        assert_allclose(svd(given, 3).U, svd(X, 3).U, atol=1e-4)
         assert_allclose(fitted.project(adata[:, genes]), scores, atol=1e-4)
         for part in adata[:, genes], adata[:, genes[:10]]:
             few = PCA(3).fit(part)
