@@ -1,7 +1,7 @@
 """Whether the columns of new rows are those of the fit, in scikit-learn's words, or which are."""
 
 import warnings
-from collections import Counter
+from collections import Counter, UserString
 from collections.abc import Hashable, Sequence
 from typing import Any
 
@@ -30,6 +30,13 @@ def fitted_names(attributes: Attributes) -> list[str] | None:
 def fitted_labels(attributes: Attributes) -> list[str] | None:
     """The feature names, or else the headings."""
     return fitted_names(attributes) or attributes.get("_headings")
+
+
+def fitted_columns(attributes: Attributes) -> Sequence[Hashable] | None:
+    """As the fitted rows had them: headings are wrapped, so as not to pass for feature names."""
+    if "_headings" in attributes:
+        return [UserString(heading) for heading in attributes["_headings"]]
+    return fitted_names(attributes)
 
 
 def match_columns(

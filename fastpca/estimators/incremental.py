@@ -22,7 +22,7 @@ from ..planning.settings import PARAMETERS, Seed
 from ..sources import as_source, weighted
 from .attributes import NAMES, Attributes
 from .base import Matrix
-from .feature_names import check_columns, fitted_names
+from .feature_names import check_columns, fitted_columns
 from .pca import PCA
 
 SOLVED = {*NAMES, "var_", "_published"}  # the attributes that wait until one is asked for
@@ -180,7 +180,7 @@ class IncrementalPCA(PCA):
             return self
         if theirs.center != self.center:
             raise ValueError("Rows seen with different values of `center` cannot be merged.")
-        names = fitted_names(vars(other))
+        names = fitted_columns(vars(other))
         ours = self._summary_to_add_to(theirs.columns, names)
         return self._move_on(theirs if ours is None else ours.merged(theirs), names)
 

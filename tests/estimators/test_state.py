@@ -198,11 +198,28 @@ def test_many_readers_of_an_unsolved_estimator():
         assert_contract(pca, x)
 
 
+def test_copying_saving_and_merging_at_once(tmp_path):
+    pca = IncrementalPCA(3).fit(X[:100]).partial_fit(X[100:])
+    uses = [
+        lambda: through_save(pca, tmp_path),
+        lambda: copy.deepcopy(pca),
+        lambda: IncrementalPCA(3).merge(pca),
+        lambda: pca.truncate(2),
+    ]
+    with ThreadPoolExecutor(5) as pool:
+        longer = pool.submit(lambda: copy.copy(pca).partial_fit(X))
+        for result in pool.map(lambda use: use(), uses):
+            assert_contract(result, X)
+    assert_contract(longer.result(), np.r_[X, X])
+    assert_contract(pca, X)
+
+
+@pytest.mark.parametrize("estimator", [PCA, IncrementalPCA])
 @pytest.mark.parametrize("requested", [False, True])
-def test_weights_are_routed_only_on_request(requested):
+def test_weights_are_routed_only_on_request(requested, estimator):
     weights = np.arange(300) % 4
     with sklearn.config_context(enable_metadata_routing=True):
-        pca = PCA(2).set_fit_request(sample_weight=True) if requested else PCA(2)
+        pca = estimator(2).set_fit_request(sample_weight=True) if requested else estimator(2)
         classifier = LogisticRegression().set_fit_request(sample_weight=True)
         make_pipeline(pca, classifier).fit(X, X[:, 0] > -1, sample_weight=weights)
     assert_contract(pca, X, weights if requested else None)
@@ -217,6 +234,28 @@ def test_numeric_headings_keep_their_order(way, tmp_path):
     for moved in spectra.iloc[:, ::-1], spectra.set_axis(spectra.columns + 2, axis=1):
         with pytest.raises(ValueError, match=r"heading 11\d\d in column 0"):
             pca.transform(moved)
+
+
+@pytest.mark.parametrize(
+    "headings",
+    [
+        np.arange(1100.0, 1116, 2),
+        range(8),
+        pd.date_range("2020", periods=8),
+        pd.MultiIndex.from_product([["u", "v"], range(4)]),
+    ],
+    ids=["wavelengths", "positions", "dates", "two levels"],
+)
+def test_headings_keep_their_order_in_a_merge(headings):
+    frame = pd.DataFrame(X, columns=headings)
+    pca = IncrementalPCA(2).merge(IncrementalPCA().fit(frame[:100]))
+    moved = frame[100:].iloc[:, ::-1]
+    with pytest.raises(ValueError, match=r"heading .* in column 0"):
+        pca.merge(IncrementalPCA().fit(moved))
+    with pytest.raises(ValueError, match=r"heading .* in column 0"):
+        pca.partial_fit(moved)
+    assert_contract(pca.merge(IncrementalPCA().fit(frame[100:])), X)
+    assert not hasattr(pca, "feature_names_in_")
 
 
 def test_assigning_the_number_of_rows_forgets_the_effective_number():
