@@ -70,7 +70,9 @@ def noise_like(pca: BasePCA, X: Matrix) -> Complete | Masked | Overlapping:
     model = pca.model_
     varies = model.column_deviations > 0
     n = int(model.n_samples or 0)
-    complete = Complete(degrees=n - 1, deviations=model.column_deviations[varies], scale=pca.scale)
+    complete = Complete(
+        degrees=n - 1, deviations=model.column_deviations[varies], scale=model.scale is not None
+    )
     d = len(complete.deviations)
     if model.observed == 1 or not d:
         return complete

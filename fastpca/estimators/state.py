@@ -76,7 +76,7 @@ class State:
         self.n_components = n_components
         self.whiten = whiten
         self.center = center
-        self.scale: Any = scale
+        self.scale = scale
         self.ddof = ddof
         self.missing = missing
         self.svd_solver = svd_solver
