@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from .. import Model, Rows
-from .outlook import Outlook, column_errors, column_observed, free_columns
+from .outlook import Outlook, column_errors, free_columns, loading_shrinkage, shown_shares
 
 Array: TypeAlias = np.ndarray  # or CuPy's
 
@@ -46,6 +46,7 @@ class LeastSquares(NamedTuple):
 
     residuals: Array  # 0 at the gaps
     rank: Array  # how many scores the cells determine
+    level: Array  # the residuals' expected squares, as a share of a complete row's
 
 
 class GapModel:
@@ -97,6 +98,17 @@ class GapModel:
         return float(noise_squares / count)
 
     @cached_property
+    def column_noise(self) -> np.ndarray:
+        """The variance of each column's own noise, of which the components absorb a part."""
+        noise = column_errors(self.model) / shown_shares(self.model).clip(FAINT)
+        return np.where(self.model.column_deviations > 0, noise.clip(FAINT * self.noise), 0)
+
+    @cached_property
+    def complete_noise(self) -> float:
+        """What the columns' noise adds to a complete row's SPE."""
+        return float(shown_shares(self.model) @ self.column_noise)
+
+    @cached_property
     def predictor(self) -> Model:
         """The model that predicts a row's scores. Its axes are not orthonormal.
 
@@ -105,12 +117,10 @@ class GapModel:
         """
         model = self.model
         axes = model.components.astype(np.float64)
-        errors = column_errors(model)
-        shown = (1 - np.sum(axes**2, axis=0)).clip(FAINT)  # the share of a column's noise in SPE
-        mean_noise = max(errors.sum() / free_columns(model), self.noise)
-        divisors = np.sqrt((errors / shown / mean_noise).clip(1))
+        mean_noise = max(column_errors(model).sum() / free_columns(model), self.noise)
+        divisors = np.sqrt((self.column_noise / mean_noise).clip(1))
         if model.describes_filled_rows:
-            stretched = axes / column_observed(model)
+            stretched = axes / loading_shrinkage(self.fitted)
             axes = stretched / np.sum(stretched * axes, axis=1, keepdims=True)
         return replace(model, components=axes / divisors, scale=divisors / model.multiplier)
 
@@ -138,12 +148,12 @@ class GapModel:
         xp = slab.xp
         if self.null_axes is None:
             prediction = self._predict_in_noise(slab)
-            fit = _least_squares(slab, self.model)
+            fit = self._fit_in_noise(slab, seen)
         else:
             prediction, fit = self._solve_for_gaps(slab, seen, self.null_axes)
         errors = slab.row_squares(fit.residuals)
         if free_columns(self.model) > 0:  # or else they are of constant columns alone
-            errors = self._complete_errors(errors, fit.rank, seen, xp)
+            errors = self._complete_errors(errors, fit, seen, xp)
 
         k = len(self.model.components)
         distances = (xp.sqrt(prediction.distances) + np.sqrt(k) - xp.sqrt(prediction.degrees)) ** 2
@@ -160,13 +170,24 @@ class GapModel:
     def _predict_in_noise(self, slab: Rows) -> Prediction:
         signal = np.maximum(self.outlook.variances - self.noise, FAINT * self.noise)
         expected = slab.regression(self.predictor, ridge=self.noise / signal)
-        residuals, rank = _least_squares(slab, self.predictor)
+        fit = slab.regression(self.predictor)
         factors = expected.scores / slab.xp.asarray(np.sqrt(signal))
         distances = slab.row_squares(factors)
-        distances += slab.row_squares(expected.residuals - residuals) / self.noise
+        distances += slab.row_squares(expected.residuals - fit.residuals) / self.noise
         return Prediction(
-            scores=factors, variances=expected.determined, distances=distances, degrees=rank
+            scores=factors,
+            variances=expected.determined,
+            distances=distances,
+            degrees=_rank(fit.determined),
         )
+
+    def _fit_in_noise(self, slab: Rows, seen: Array) -> LeastSquares:
+        """Where a score has lost its own columns, a noisy one settles it, and shows no error."""
+        noise = self.column_noise
+        fit = slab.regression(self.model, noise=noise)
+        left = seen.astype(np.float64) @ slab.xp.asarray(noise) - fit.absorbed
+        level = left.clip(FAINT * self.noise) / self.complete_noise
+        return LeastSquares(residuals=fit.residuals, rank=_rank(fit.determined), level=level)
 
     def _solve_for_gaps(
         self, slab: Rows, seen: Array, null_axes: np.ndarray
@@ -189,24 +210,28 @@ class GapModel:
         whitened -= xp.einsum("nkm,nm->nk", basis, xp.einsum("nkm,nk->nm", basis, whitened))
         scores = whitened[:, r:]
         variances = 1 - (basis[:, r:] ** 2).sum(axis=2)
-        rank = variances.sum(axis=1).round().clip(0)
+        rank = _rank(variances)
         prediction = Prediction(
             scores=scores, variances=variances, distances=(scores**2).sum(axis=1), degrees=rank
         )
         off_axes = whitened[:, :r] @ xp.asarray(null_axes.T * np.sqrt(self.noise))
-        return prediction, LeastSquares(xp.where(varies, off_axes * seen, cells), rank)
+        fit = LeastSquares(
+            residuals=xp.where(varies, off_axes * seen, cells),
+            rank=rank,
+            level=((seen & varies).sum(axis=1) - rank) / max(1, r),
+        )
+        return prediction, fit
 
-    def _complete_errors(self, errors: Array, rank: Array, seen: Array, xp: Any) -> Array:
+    def _complete_errors(self, errors: Array, fit: LeastSquares, seen: Array, xp: Any) -> Array:
         """The SPE that is as unusual for a complete row as each error is for the cells present."""
         cells = seen.astype(np.float64) @ xp.asarray(self.column_powers)
         count, noise, noise_squares = cells.T.clip(TINY)
         # Each of these is a share of a complete row's.
-        degrees = (count - rank).round().clip(0) / free_columns(self.model)
-        level = degrees * noise / count
+        degrees = (count - fit.rank).round().clip(0) / free_columns(self.model)
         evenness = (noise / count) * (noise / noise_squares) * self.unevenness
 
         usual = self.outlook.spe
-        scaled = xp.where(degrees > 0, errors / xp.where(degrees > 0, level, 1), usual)
+        scaled = xp.where(degrees > 0, errors / xp.where(degrees > 0, fit.level, 1), usual)
         slope = self.outlook.slope((degrees * evenness).clip(0, 1))
         return (slope * xp.sqrt(scaled) + (1 - slope) * np.sqrt(usual)) ** 2
 
@@ -231,6 +256,5 @@ def _span_of_gaps(vectors: Array, gaps: Array, xp: Any) -> Array:
     return basis
 
 
-def _least_squares(slab: Rows, model: Model) -> LeastSquares:
-    _, residuals, determined = slab.regression(model)
-    return LeastSquares(residuals, rank=determined.sum(axis=1).round().clip(0))
+def _rank(determined: Array) -> Array:
+    return determined.sum(axis=1).round().clip(0)

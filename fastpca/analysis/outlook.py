@@ -9,6 +9,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from .. import Model
+from .divisors import divisor_lean
 from .spikes import spikes
 
 Share = TypeVar("Share", float, np.ndarray)
@@ -91,10 +92,18 @@ def column_observed(model: Model) -> np.ndarray:
     return np.where(model.column_observed > 0, model.column_observed, 1)
 
 
+def shown_shares(model: Model) -> np.ndarray:
+    """The share of each column's own noise that shows in a complete row's SPE."""
+    absorbed = np.einsum("ij,ij->j", model.components, model.components, dtype=np.float64)
+    return (1 - absorbed).clip(0)
+
+
 def column_errors(model: Model) -> np.ndarray:
     """In proportion to the part of a new row's SPE that each column holds."""
     explained = np.einsum("i,ij,ij->j", model.variance_ratios, model.components, model.components)
-    errors = (_column_variances(model) - explained).clip(0)
+    # The difference cancels in a column that is nearly a component, and EM's are not that exact.
+    most = shown_shares(model) * max(0.0, 1 - model.variance_ratios.sum())
+    errors = (_column_variances(model) - explained).clip(0, most)
     if model.describes_filled_rows:
         return errors / column_observed(model)
     return errors * scarcity_factors(model)
@@ -109,6 +118,24 @@ def scarcity_factors(model: Model) -> np.ndarray:
         return 1 + parameters / np.maximum(cells - parameters - 1, 1)
 
     return regression_error(n * column_observed(model)) / regression_error(n)
+
+
+def loading_shrinkage(model: Model) -> np.ndarray:
+    """The factor by which filling with means has shrunk each column's loadings.
+
+    That is its share of cells, if gaps fall independently. Columns that go missing together keep
+    more of their covariance. It shows where the loadings, divided by that share, would exceed the
+    column's whole deviation.
+    """
+    observed = column_observed(model)
+    axes = model.components[~model.null].astype(np.float64)
+    explained = _signal(Outlook.as_fitted(model), model) @ axes**2
+    return np.maximum(observed, np.sqrt(observed * _shares_of_columns(explained, model)))
+
+
+def _signal(outlook: Outlook, model: Model) -> np.ndarray:
+    """The variances, less the noise in them."""
+    return (outlook.variances - outlook.spe / max(1, free_columns(model))).clip(0)
 
 
 def _variances_in_fitted_cells(model: Model) -> np.ndarray:
@@ -133,13 +160,17 @@ def _column_variances(model: Model) -> np.ndarray:
     return (model.column_deviations / (model.total_deviation or 1)) ** 2
 
 
+def _shares_of_columns(parts: np.ndarray, model: Model) -> np.ndarray:
+    """Each part over its column's variance, and 0 for a constant column."""
+    variances = _column_variances(model)
+    return np.divide(parts, variances, out=np.zeros_like(variances), where=variances > 0)
+
+
 def _from_scale(model: Model, degrees: float) -> float:
-    """The factor on a new row's SPE from dividing by deviations that it had no part in."""
-    if model.scale is None:
-        return 1.0
+    """The factor on a new row's SPE from divisors that it had no part in."""
     errors = column_errors(model)
-    unexplained = errors * np.count_nonzero(model.column_deviations)  # of a column's variance
-    return 1 + 2 * (unexplained @ errors) / (errors.sum() or 1) / max(1, degrees - 2)
+    leans = _shares_of_columns(errors, model) * divisor_lean(model)
+    return 1 + (leans @ errors) / (errors.sum() or 1) / max(1, degrees - 2)
 
 
 def _before_filling(filled: Outlook, model: Model) -> Outlook:
@@ -152,9 +183,10 @@ def _before_filling(filled: Outlook, model: Model) -> Outlook:
     axes = model.components[~model.null].astype(np.float64)
     observed = column_observed(model)
     columns = _column_variances(model)
-    signal = (filled.variances - filled.spe / max(1, free_columns(model))).clip(0)
-    unshared = observed * columns - signal @ axes**2
-    stretched = axes / observed
+    signal = _signal(filled, model)
+    shrinkage = loading_shrinkage(model)
+    unshared = shrinkage**2 * columns / observed - signal @ axes**2
+    stretched = axes / shrinkage
     variances = (stretched @ axes.T) ** 2 @ signal + stretched**2 @ unshared
     variances = np.maximum(variances, LEAST_UNFILLED * filled.variances)
     total = (filled.spe + filled.variances.sum()) * np.sum(columns / observed)

@@ -44,7 +44,7 @@ class LeastSquares:
         if not slab.has_gaps:
             return project(self.inverse, block, backend, self.whiten)
         _require_no_infinity(block)
-        scores, _, determined = slab.regression(self.model, RIDGE)
+        scores, _, determined, _ = slab.regression(self.model, RIDGE)
         is_open = to_host((abs(1 - determined) > RIDGE / LEAST_SHARE).any(axis=1))
         if is_open.any():
             row = int(is_open.argmax())

@@ -142,6 +142,12 @@ class Posterior:
         residuals *= self.seen
         return residuals
 
+    def absorbed(self, variances: np.ndarray) -> Array:
+        """For each row, each present cell's leverage times its column's variance, summed."""
+        _, _, loadings, noise = self.factors
+        gram = self.patterns.gram(loadings * np.sqrt(variances / noise)[:, None], self.xp)
+        return self.xp.einsum("pij,pij->p", self.covariances, gram)[self.patterns.of_row]
+
     def log_likelihoods(self) -> Array:
         """Of each row's present cells, in the data's units."""
         xp = self.xp

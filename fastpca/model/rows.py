@@ -25,6 +25,7 @@ class Regression(NamedTuple):
     scores: Array
     residuals: Array  # centred and scaled, and 0 at the gaps
     determined: Array  # for each score, from 0 where the ridge settled it to 1 where the cells did
+    absorbed: Array | None  # of the `noise` of the row's cells, if that was given
 
 
 class Rows:
@@ -102,7 +103,12 @@ class Rows:
             yield span, Rows(part, self._backend, unfilled)
             start = span.stop
 
-    def regression(self, model: Model, ridge: float | np.ndarray = LEAST_SQUARES) -> Regression:
+    def regression(
+        self,
+        model: Model,
+        ridge: float | np.ndarray = LEAST_SQUARES,
+        noise: np.ndarray | None = None,
+    ) -> Regression:
         """Fit the components to just the cells that each row had. Call it on one of `slabs`.
 
         Parameters
@@ -111,10 +117,13 @@ class Rows:
         ridge : float or ndarray of shape (n_components,)
             The penalty on each squared score. The default gives least squares, and the noise's
             variance over each component's signal gives the expected scores.
+        noise : ndarray of shape (n_features,), optional
+            The variance of each column's own error. Least squares leaves their sum over a row's
+            cells, less `absorbed`, as the expected sum of its squared residuals.
 
         Returns
         -------
-        regression : named tuple of `scores`, `residuals` and `determined`
+        regression : named tuple of `scores`, `residuals`, `determined` and `absorbed`
 
         Examples
         --------
@@ -143,6 +152,7 @@ class Rows:
             scores=posterior.scores * xp.asarray(stretch),
             residuals=posterior.residuals,
             determined=1 - undetermined[posterior.patterns.of_row],
+            absorbed=None if noise is None else posterior.absorbed(noise),
         )
 
     def log_likelihood(self, model: Model, marginal: bool = False) -> Array:

@@ -74,6 +74,20 @@ def test_regression_is_least_squares_on_the_cells_present(backend):
         assert_allclose(actual, np.linalg.lstsq(pca.components_.T[seen], row[seen])[0], atol=1e-6)
 
 
+def test_regression_absorbs_each_cells_noise_by_its_leverage(backend):
+    x = some_gaps(decaying(50, 12))
+    pca = PCA(3, missing="mean", backend=backend).fit(x)
+    noise = np.arange(12.0) ** 2
+
+    def absorbed(rows):
+        fits = [slab.regression(pca.model_, noise=noise) for _, slab in rows.slabs(pca.model_)]
+        return rows.xp.concatenate([fit.absorbed for fit in fits])[:, None]
+
+    for seen, actual in zip(~np.isnan(x), pca.map_rows(absorbed, x, 1), strict=True):
+        axes = pca.components_.T[seen]
+        assert_allclose(actual, np.diag(axes @ np.linalg.pinv(axes)) @ noise[seen], rtol=1e-6)
+
+
 @pytest.mark.parametrize("k", [8, None])
 def test_collinear_columns_need_only_a_solve_the_size_of_the_gaps(k, backend, monkeypatch):
     x = decaying(200, 8)

@@ -32,18 +32,10 @@ def alarms(distances, limits):
     return np.mean(distances.t2 > limits.t2), np.mean(distances.spe > limits.spe)
 
 
-def print_rates(rates, names):
-    for name, (t2, spe) in zip(names, rates, strict=True):
-        print(f"  {name}: T2 {t2:.3f}, SPE {spe:.3f}")
-
-
 def assert_rates(rates, alpha, names):
     """Within a factor of two of alpha. Each is a mean over few data sets, to be quick."""
-    print_rates(rates, names)
-    assert_near(rates, alpha)
-
-
-def assert_near(rates, alpha):
+    for name, (t2, spe) in zip(names, rates, strict=True):
+        print(f"  {name}: T2 {t2:.3f}, SPE {spe:.3f}")
     assert alpha / 2 < np.min(rates) and np.max(rates) < 2 * alpha
 
 
@@ -107,6 +99,23 @@ def test_wide_data_with_a_smooth_spectrum(k, decay):
         limits = [analysis.control_limits(pca, x[rows]) for rows in references.values()]
         rates.append([alarms(new, each) for each in limits])
     assert_rates(np.mean(rates, axis=0), 0.05, references)
+
+
+@pytest.mark.parametrize("scale", ["pareto", "hwe", "given"])
+def test_other_divisors_of_allele_counts(scale):
+    """The rows are too many to be cross-fitted, and the alleles are rare."""
+    n = 150
+    d = 300
+    rates = []
+    for seed in seeds(25):
+        rng = np.random.default_rng(seed)
+        overall = rng.uniform(0.02, 0.15, d)
+        by_population = rng.beta(9 * overall, 9 * (1 - overall), (K + 1, d))
+        x = rng.binomial(2, rng.dirichlet(np.full(K + 1, 0.5), n + NEW_ROWS) @ by_population)
+        divisors = rng.lognormal(size=d) if scale == "given" else scale
+        pca = BasePCA(K, scale=divisors, backend="numpy").fit(x[:n])
+        rates.append([alarms(analysis.t2_and_spe(pca, x[n:]), analysis.control_limits(pca, x[:n]))])
+    assert_rates(np.mean(rates, axis=0), 0.05, ["fitted"])
 
 
 def with_gaps(x, kind, rng):
@@ -198,6 +207,8 @@ def test_columns_with_very_uneven_shares_of_cells(shape, kind, missing):
     count = 8 if (shape, missing) == ("wide", "em") else 15  # each may take eleven fits
     rates = rates_after_a_gappy_fit(simulated, n, kind, K, missing, new_kinds, count)
     assert_rates(rates, 0.05, new_kinds)
+    t2_rates = rates[:, 0]
+    assert t2_rates.max() < 1.5 * t2_rates.min()  # rows with and without gaps are on one scale
 
 
 @pytest.mark.parametrize("k", [2, 5])
@@ -210,12 +221,7 @@ def test_unscaled_columns_of_very_different_size(kind, missing, k):
 
     new_kinds = ["30%", "none"]
     rates = rates_after_a_gappy_fit(simulated, 300, kind, k, missing, new_kinds)
-    print_rates(rates, new_kinds)
-    if (kind, k) == ("none", 5):  # no reference row has gaps: see docs/analysis.md
-        (gappy_t2, gappy_spe), complete = rates
-        assert gappy_spe < 0.05
-        rates = [gappy_t2, *complete]
-    assert_near(rates, 0.05)
+    assert_rates(rates, 0.05, new_kinds)
 
 
 @pytest.mark.parametrize("missing", ["em", "mean"])
