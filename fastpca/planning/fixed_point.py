@@ -1,18 +1,26 @@
 """Whether a fit should start on the ladder's lowest rung, where products are in fixed point."""
 
+from copy import copy
+
 import numpy as np
 
-from ..accuracy import INT16, Contract
+from ..accuracy import CORRECTED_INT16, Contract, fixed_point_rung
 from ..accuracy.forecast import Shares, int16_may_suffice, sample_rows
 from ..backends import Backend
-from ..blocks import Block, result_dtype
+from ..blocks import Block, DenseBlock, result_dtype
+from ..moments.moments import kish_size
 from ..sources import Source
-from .planner import Plan, plan, reads_columns
+from ..sources.stream import Stream
+from .planner import SLOW_READ, Plan, plan, reads_columns
 from .settings import Settings
 
 FEWEST_COLUMNS = 48  # with fewer, rounding the values takes longer than their products gain
 FEWEST_PRODUCTS = 1 << 30  # a few milliseconds, beside which the forecast costs little
+COLUMNS_PER_CORRECTED = 14  # with fewer for each axis, the exact pass costs what int16 has gained
+TERMS_PER_CORRECTED = 300  # likewise for the steps that solve for the correction
+FEWEST_CORRECTED = 12  # a pass with fewer axes takes as long as with so many
 SAMPLE_COLUMNS = 1024  # of wider data, about this many stand for all
+SAMPLE_BYTES = 4 << 20  # of a file, from its start
 SAMPLE_SHARE = 1 / 4  # of the smaller side: a larger sample would cost what fixed point gains
 
 
@@ -30,9 +38,32 @@ def plan_with_forecast(source: Source, backend: Backend, settings: Settings) -> 
 
 def _is_possible(source: Source, backend: Backend, settings: Settings) -> bool:
     offered = backend.product_dtypes(source.density is not None)
-    if not INT16.suits(source.dtype, settings.tol, offered):
+    rung = fixed_point_rung(source.dtype)
+    if not rung.suits(source.dtype, settings.tol, offered):
         return False
-    return source.device is None and (source.resident or reads_columns(source, settings))
+    if rung is CORRECTED_INT16 and not _repays_correcting(source, settings):
+        return False
+    can_be_sampled = source.resident or _is_read_by_rows(source) or reads_columns(source, settings)
+    return source.device is None and can_be_sampled
+
+
+def _is_read_by_rows(source: Source) -> bool:
+    """Whether it is a file of known length, whose first rows are quick to read."""
+    if not isinstance(source, Stream) or not source.paths or source.by_columns or not source.rows:
+        return False
+    return source.fetch_seconds < source.rows * source.row_bytes / SLOW_READ
+
+
+def _repays_correcting(source: Source, settings: Settings) -> bool:
+    """Whether an exact pass over the axes costs little beside a float64 covariance."""
+    if not source.resident or source.rows is None or settings.count is None:
+        return False
+    is_scaled_gram = bool(settings.scale) and source.rows < source.columns
+    if source.dtype.itemsize == 1 and not is_scaled_gram:  # it is multiplied exactly
+        return False
+    size, terms = sorted([source.rows, source.columns])
+    vectors = max(settings.count, FEWEST_CORRECTED)
+    return size >= COLUMNS_PER_CORRECTED * vectors and terms >= TERMS_PER_CORRECTED * vectors
 
 
 def _should_succeed(hopeful: Plan, source: Source, backend: Backend, settings: Settings) -> bool:
@@ -53,11 +84,13 @@ def _is_promising(source: Source, size: int, terms: int, settings: Settings) -> 
     count = 0 if settings.fraction else settings.most_components(source.rows, source.columns)
     if count > SAMPLE_SHARE * min(size, terms):
         return False
-    block = next(source.column_blocks())
-    if block.roots is not None:
+    block = _first_block(source)
+    if block.sparse or len(block) < sample_rows(count):
         return False
+    if block.roots is not None and terms == len(block):
+        terms = max(1, round(kish_size(block)))
     rows = _sample(block, sample_rows(count), settings)
-    if not (np.isfinite(rows).all() and rows.any()):
+    if not np.isfinite(rows).all():  # or they are all alike
         return False
     shares = Shares.of_sample(rows, count)
     if settings.fraction:
@@ -66,16 +99,29 @@ def _is_promising(source: Source, size: int, terms: int, settings: Settings) -> 
     return int16_may_suffice(shares, count, size, terms, contract)
 
 
+def _first_block(source: Source) -> Block:
+    """All the rows, unless a file is read in blocks of them."""
+    if not _is_read_by_rows(source):
+        return next(source.column_blocks())
+    assert isinstance(source, Stream)
+    start = copy(source)
+    start.block_bytes = min(source.block_bytes, SAMPLE_BYTES)
+    return next(start.blocks())
+
+
 def _sample(block: Block, count: int, settings: Settings) -> np.ndarray:
-    """Evenly spread rows and columns, centred, and scaled if the fit is."""
+    """Rows at equal steps through their weight, in evenly spread columns, centred and scaled."""
     n, d = block.shape
+    places = np.arange(count) * (n // count)
+    if block.roots is not None:
+        weight = np.cumsum(block.roots**2)
+        places = np.searchsorted(weight, (np.arange(count) + 0.5) / count * weight[-1])
     columns = slice(None, None, max(1, d // SAMPLE_COLUMNS))
-    rows = block.values[:: n // count, columns][:count].astype(np.float64)
-    if block.fill is not None:
-        rows = np.where(np.isnan(rows), block.fill[columns], rows)
-    with np.errstate(invalid="ignore"):  # the pass itself reports values that are not finite
+    fill = None if block.fill is None else block.fill[columns]
+    rows = DenseBlock(block.values[:, columns], fill=fill).sample(places.tolist())
+    with np.errstate(all="ignore"):  # the pass itself reports values that are not finite
         rows -= rows.mean(axis=0)
         if settings.scale:
             norms = np.linalg.norm(rows, axis=0)
             rows /= np.where(norms > 0, norms, 1)
-    return rows
+        return rows / abs(rows).max()  # or their squares may overflow

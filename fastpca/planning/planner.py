@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from ..accuracy import INT16, Precision, ladder
+from ..accuracy import Precision, fixed_point_rung, ladder
 from ..backends import Backend, Costs
 from ..solvers import COVARIANCE_EIGH, FULL, GRAM_EIGH, LANCZOS, SOLVERS, Solver
 from ..solvers.lanczos_costs import WORTH_TRYING, forecast
@@ -74,7 +74,7 @@ def plan(source: Source, backend: Backend, settings: Settings, fixed_point: bool
     """The method for a job, or a MemoryError if none fits. `fixed_point` starts it in int16."""
     rungs = ladder(source.dtype, settings.tol, backend.product_dtypes(source.density is not None))
     if fixed_point:
-        rungs = (INT16, *rungs)
+        rungs = (fixed_point_rung(source.dtype), *rungs)
     named = SOLVERS.get(settings.svd_solver)
     job = _job(source, backend, settings, rungs[0], named)
     if named is None:
@@ -104,7 +104,8 @@ def _job(
     source: Source, backend: Backend, settings: Settings, precision: Precision, named: Solver | None
 ) -> _Job:
     rows = source.rows or UNKNOWN_ROWS * source.columns
-    costs = source.costs(backend, rows, precision.dtype)._replace(fixed_point=precision is INT16)
+    costs = source.costs(backend, rows, precision.dtype)
+    costs = costs._replace(fixed_point=precision is fixed_point_rung(source.dtype))
     count = settings.most_components(source.rows, source.columns)
     count = likely_count(count) if settings.fraction else max(1, count)
     answer_bytes = ANSWER_COPIES * 8 * count * source.columns

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from fastpca import PCA
+from fastpca import PCA, open_data
 from fastpca.backends import get_backend
 from fastpca.planning import Settings, fixed_point, planner
 from fastpca.solvers import COVARIANCE_EIGH, LANCZOS
@@ -117,3 +117,24 @@ def test_no_pass_is_spent_where_it_would_be_refused(product_dtypes, x, options):
 def test_values_that_are_not_finite_are_named(product_dtypes, value, word, row):
     with pytest.raises(ValueError, match=word):
         PCA(8, backend="numba").fit(replaced(mixed(), (row, 5), value))
+
+
+def test_weights_gaps_and_files_reach_the_rung(product_dtypes, tmp_path):
+    rng = np.random.default_rng(0)
+    x = mixed()
+    options = {"backend": "numba", "svd_solver": "covariance_eigh"}
+    weights = rng.integers(0, 3, len(x))
+    assert_contract(PCA(4, **options).fit(x, sample_weight=weights), x.repeat(weights, axis=0))
+    np.save(tmp_path / "x.npy", x)
+    assert_contract(PCA(4, **options).fit(open_data(tmp_path / "x.npy")), x)
+    x[rng.random(x.shape) < 0.1] = np.nan
+    filled = np.where(np.isnan(x), np.nanmean(x, axis=0, dtype="f8").astype("f4"), x)
+    assert_contract(PCA(4, missing="mean", **options).fit(x), filled)
+    assert product_dtypes == [np.int16] * 3
+
+
+@pytest.mark.parametrize(("k", "dtype"), [(4, np.int16), (40, np.float64)])
+def test_float64_data_reaches_the_rung_for_a_few_axes(product_dtypes, k, dtype):
+    x = mixed(d=192).astype("f8")
+    assert_contract(PCA(k, backend="numba", svd_solver="covariance_eigh").fit(x), x)
+    assert product_dtypes == [dtype]
