@@ -2,12 +2,12 @@
 
 import pytest
 
-from fastpca.cli.arguments import make_parser
+from fastpca.cli.arguments import parse
 from fastpca.planning import Settings
 
 
 def from_the_command_line(text):
-    return make_parser().parse_args(["fit", "x.csv", "--memory-limit", text]).memory_limit
+    return parse(["fit", "x.csv", "--memory-limit", text]).memory_limit
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import anndata
 import numpy as np
 import pandas as pd
 import pytest
@@ -23,7 +22,7 @@ TABLES = {
     "x.tsv": lambda path: STORED.to_csv(path, sep="\t", index_label=False),  # as R writes it
     "x.xlsx": lambda path: STORED.to_excel(path, engine="xlsxwriter"),
     "table.parquet": STORED.to_parquet,
-    "x.h5ad": lambda path: anndata.AnnData(STORED).write_h5ad(path),
+    "x.h5ad": lambda path: pytest.importorskip("anndata").AnnData(STORED).write_h5ad(path),
 }
 OTHER_ARRAYS = {
     "fortran.npy": lambda path, x: np.save(path, np.asfortranarray(x)),
