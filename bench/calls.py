@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from io import BytesIO
 from pathlib import Path
-from statistics import geometric_mean
+from statistics import median
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -253,8 +253,16 @@ def analysis_calls(x: np.ndarray, k: int) -> Iterator[Pair]:
         yield Pair(f"plot.{function.__name__}", _drawn(function, pca, x))
 
 
-SHARED_GROUPS = (method_calls, input_calls, option_calls)  # the calls that scikit-learn has too
-GROUPS = (*SHARED_GROUPS, file_calls, own_fit_calls, svd_calls, batched_calls, analysis_calls)
+GROUPS = (
+    method_calls,
+    input_calls,
+    option_calls,
+    file_calls,
+    own_fit_calls,
+    svd_calls,
+    batched_calls,
+    analysis_calls,
+)
 
 
 def _seconds(call: Callable[[], Any] | None) -> float:
@@ -273,7 +281,6 @@ def run(only: str = "") -> dict[str, Any]:
     """Our seconds and theirs, by call and size, for the calls whose names match a pattern."""
     warnings.simplefilter("ignore")
     table: dict[str, dict[str, tuple[float, float]]] = {}
-    ratios = []
     for size, (n, d, dtype, k) in SIZES.items():
         x = workloads.dense(n, d, dtype, seed=1)
         for group in GROUPS:
@@ -284,12 +291,15 @@ def run(only: str = "") -> dict[str, Any]:
                 ours = _seconds(pair.ours)
                 theirs = _seconds(pair.theirs)
                 table.setdefault(pair.name, {})[size] = (ours, theirs)
-                if group in SHARED_GROUPS:
-                    ratios.append(theirs / ours)
     print("| Call | Small (ms) | Ratio | Large (ms) | Ratio |\n|---|---|---|---|---|")
     for name, row in table.items():
         cells = " | ".join(_format_cells(*seconds) for seconds in row.values())
         print(f"| {name} | {cells} |")
-    mean = geometric_mean(ratios) if ratios else 1.0
-    print(f"\nGeometric mean of the calls that scikit-learn has: {mean:.2f}")
+    for size in SIZES:
+        timed = {name: row[size] for name, row in table.items()}
+        ratios = {name: theirs / ours for name, (ours, theirs) in timed.items() if theirs > 0}
+        if ratios:
+            worst = min(ratios, key=ratios.__getitem__)
+            middle = median(ratios.values())
+            print(f"\n{size}: median {middle:.2f}, worst {ratios[worst]:.2f} ({worst})")
     return table

@@ -32,7 +32,9 @@ CHECKS = (
     "tests/accuracy",
     "tests/backends/test_gpu.py",
     "tests/fitting",
-    "tests/estimators/test_published.py",
+    "tests/moments",
+    "tests/analysis",
+    "tests/estimators",
     "-k",
     "cupy or test_gpu.py",
 )
