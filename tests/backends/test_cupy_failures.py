@@ -90,6 +90,7 @@ def inject(double, monkeypatch):
 def gpu_is_worthwhile(monkeypatch):
     """For host data, however small."""
     monkeypatch.setattr(dispatching, "SMALL_JOB", 0)
+    monkeypatch.setattr(dispatching, "GPU_WORK", 0)
     monkeypatch.setattr(dispatching, "_cpu_seconds", lambda source, settings: 60)
 
 
