@@ -12,12 +12,8 @@ from .workloads import Matrix
 
 GEMM_SIDE = 4000
 GEMV_SHAPE = (250_000, 1024)  # 1 GB in float32, far beyond any cache
-GEMM_SPEEDUP = {
-    1: 2,
-    2: 2,
-    4: 2,
-    8: 0.5,
-}  # over float32, by a value's bytes: int16 is twice as fast
+# Over float32, by a value's bytes: 8-bit products are four times as fast, and int16 ones twice.
+GEMM_SPEEDUP = {1: 4, 2: 2, 4: 2, 8: 2}
 
 
 class Ceilings(NamedTuple):
