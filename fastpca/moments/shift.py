@@ -66,9 +66,13 @@ def _spread_out_rows(block: Block) -> np.ndarray:
     if block.roots is None:
         step = max(1, n // count)
         return block.sample(slice(0, min(n, 2 * count * step), step))
-    weight = np.cumsum(block.roots**2)
-    rows = np.searchsorted(weight, (np.arange(count) + 0.5) / count * weight[-1])
-    return block.sample(np.unique(rows).tolist())
+    return block.sample(np.unique(rows_by_weight(block.roots, count)).tolist())
+
+
+def rows_by_weight(roots: np.ndarray, count: int) -> np.ndarray:
+    """The places of rows at equal steps through their weight. A heavy one may be repeated."""
+    weight = np.cumsum(roots**2)
+    return np.searchsorted(weight, (np.arange(count) + 0.5) / count * weight[-1])
 
 
 def _all_near_zero(lowest: np.ndarray, highest: np.ndarray) -> bool:

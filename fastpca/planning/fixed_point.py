@@ -9,6 +9,7 @@ from ..accuracy.forecast import Shares, int16_may_suffice, sample_rows
 from ..backends import Backend
 from ..blocks import Block, DenseBlock, result_dtype
 from ..moments.moments import kish_size
+from ..moments.shift import rows_by_weight
 from ..sources import Source
 from ..sources.stream import Stream
 from .planner import SLOW_READ, Plan, plan, reads_columns
@@ -114,8 +115,7 @@ def _sample(block: Block, count: int, settings: Settings) -> np.ndarray:
     n, d = block.shape
     places = np.arange(count) * (n // count)
     if block.roots is not None:
-        weight = np.cumsum(block.roots**2)
-        places = np.searchsorted(weight, (np.arange(count) + 0.5) / count * weight[-1])
+        places = rows_by_weight(block.roots, count)
     columns = slice(None, None, max(1, d // SAMPLE_COLUMNS))
     fill = None if block.fill is None else block.fill[columns]
     rows = DenseBlock(block.values[:, columns], fill=fill).sample(places.tolist())
