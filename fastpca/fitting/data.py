@@ -7,7 +7,7 @@ import numpy as np
 from ..accuracy import FLOAT64
 from ..accuracy.storage import StorageRounding
 from ..accuracy.verdicts import stored_as_scatter
-from ..backends import HOST, Backend
+from ..backends import Backend
 from ..blocks import DenseBlock, result_dtype
 from ..moments import Columns, Moments, Summary, Survey
 from ..operators import ByColumns, Data, GivenCovariance, Transposed
@@ -68,12 +68,8 @@ class ScatterProblem(Problem):
 
     def __init__(self, summary: Summary, settings: Settings) -> None:
         assert summary.reduced is not None and not summary.waiting
-        moments = summary.reduced.moments
         self.columns, self.sample = _describe_summary(summary, settings)
-        if (self.columns.multiplier != moments.unit).any():
-            moments = summary.reduced.copied().moments.in_units(self.columns.multiplier, HOST)
-        assert moments.scatter is not None
-        self.scatter = moments.scatter
+        self.scatter = summary.reduced.scatter_in(self.columns.multiplier)
         super().__init__(InMemory(DenseBlock(self.scatter)), settings)
 
     def plan(self, source: Source, backend: Backend) -> Plan:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..accuracy import FLOAT64
 from ..backends import HOST, Backend
-from ..blocks import Block, DenseBlock, joined, result_dtype
+from ..blocks import Block, DenseBlock, joined
 from ..model import Model
 from ..moments import Reduced, Summary, Survey
 from ..moments.scaling import scalable
@@ -100,11 +100,12 @@ def with_model(summary: Summary, model: Model, rows: int) -> Summary:
 
 
 def _with_reduced(summary: Summary, source: Source, settings: Settings) -> Summary:
-    squared = result_dtype(summary.dtype) == np.float32
+    squared = summary.squared
 
     def reduce(source: Source, backend: Backend) -> Reduced:
         of_block = partial(Reduced.of, backend=backend, center=summary.center, squared=squared)
-        return source.fold(of_block, Reduced.merged)
+        return source.fold(of_block, partial(Reduced.merged, squared=squared))
 
     reduced, notes = dispatch(reduce, source, settings)
-    return summary.with_reduced(reduced).with_notes(*notes)
+    with settings.open("numpy").active():
+        return summary.with_reduced(reduced).with_notes(*notes)

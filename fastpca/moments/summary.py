@@ -25,6 +25,11 @@ class Summary:
     def weight(self) -> float:
         return self.waiting_weight + (self.reduced.moments.weight if self.reduced else 0)
 
+    @property
+    def squared(self) -> bool:
+        """Whether a scatter matrix is precise enough for these rows."""
+        return result_dtype(self.dtype) == np.float32
+
     def with_waiting(self, *blocks: Block) -> "Summary":
         return replace(
             self,
@@ -37,9 +42,8 @@ class Summary:
         return replace(self, waiting=(), waiting_rows=0, waiting_weight=0)
 
     def with_reduced(self, reduced: Reduced) -> "Summary":
-        """It takes over the scatter matrix that it is given."""
         if self.reduced is not None:
-            reduced = self.reduced.copied().merged(reduced)
+            reduced = self.reduced.merged(reduced, self.squared)
         return replace(self, reduced=reduced)
 
     def with_notes(self, *notes: str) -> "Summary":
@@ -49,8 +53,6 @@ class Summary:
     def merged(self, other: "Summary") -> "Summary":
         """Of both sets of rows, with the narrower dtype."""
         both = self.with_waiting(*other.waiting).with_notes(*other.notes)
-        if other.reduced is not None:
-            both = both.with_reduced(other.reduced.copied())
         if result_dtype(other.dtype).itemsize < result_dtype(self.dtype).itemsize:
             both = replace(both, dtype=other.dtype)
-        return both
+        return both if other.reduced is None else both.with_reduced(other.reduced)

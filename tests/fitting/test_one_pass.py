@@ -48,12 +48,21 @@ FLOAT32_ROWS = {
 @pytest.mark.parametrize("count", [5, 0.9, None])
 @pytest.mark.parametrize("name", FLOAT32_ROWS)
 def test_solving_after_every_batch(name, count, scale):
-    """The first solve is of a factor, and the others are of the scatter matrix."""
+    """Few rows are kept as they are, then squared, and then added as rows and as a matrix."""
     x = FLOAT32_ROWS[name].astype("f4")
     pca = IncrementalPCA(count, scale=scale)
-    for stop in 100, 200, 600:
+    for stop in 50, 100, 130, 600:
         pca.partial_fit(x[getattr(pca, "n_samples_seen_", 0) : stop])
         assert_contract(pca, x[:stop])
+
+
+def test_a_batch_in_other_units_leaves_a_shared_scatter_matrix_as_it_was():
+    x = ROWS.astype("f4")
+    x[590:] *= 1e12
+    first = IncrementalPCA(5).fit(x[:590])
+    second = IncrementalPCA(5).merge(first).partial_fit(x[590:])
+    assert_contract(second, x)
+    assert_contract(first.partial_fit(x[:10]), np.vstack([x[:590], x[:10]]))
 
 
 @pytest.mark.parametrize("name", ["decaying", "mixed units", "one column in large units"])
