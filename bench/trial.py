@@ -30,11 +30,12 @@ CORNER_COMPONENTS = 2
 BUDGET_SECONDS = 0.5
 MIN_REPEATS = 2
 MAX_REPEATS = 200
-# A contender is hopeless if its first fit takes this many times its rival's, plus some slack,
+# A contender is hopeless if its first fit takes this many times its rival's, and this much more,
 HOPELESS_COLD = 2.0
-SLACK_SECONDS = 0.3
-# or if its fastest warm fit takes this many times, once its repeats have used up that slack.
+COLD_SECONDS = 1.0  # touching fresh memory for the first time can take half of that
+# or if its fastest warm fit takes this many times, once its repeats have taken so long.
 HOPELESS_WARM = 1.5
+WARM_SECONDS = 0.3
 LONGEST_SECONDS = 120  # for any first fit
 
 # Each process is a fork of one that has done the slow imports, and nothing else.
@@ -80,7 +81,7 @@ def _corner(x: Matrix) -> Matrix:
 
 
 def _is_done(trial: Trial, times: list[float]) -> bool:
-    if sum(times) > SLACK_SECONDS and min(times) > HOPELESS_WARM * trial.rival_seconds:
+    if sum(times) > WARM_SECONDS and min(times) > HOPELESS_WARM * trial.rival_seconds:
         return True
     if trial.repeats is not None:
         return len(times) >= trial.repeats
@@ -96,7 +97,7 @@ def _repeat(trial: Trial, call: Callable[[], Any]) -> list[float]:
 
 
 def _deadline(trial: Trial) -> float:
-    return min(LONGEST_SECONDS, HOPELESS_COLD * trial.rival_seconds + SLACK_SECONDS)
+    return min(LONGEST_SECONDS, HOPELESS_COLD * trial.rival_seconds + COLD_SECONDS)
 
 
 def _measure(trial: Trial) -> Outcome:
