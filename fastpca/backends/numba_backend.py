@@ -19,8 +19,6 @@ from .blas import blas_threads
 from .costs import HOST_EIGH, NarrowKernel, Speeds
 from .numpy_backend import THREADED_LAPACK, Backend
 
-THREADED_ENTRIES = 1 << 19  # NumPy updates a smaller matrix in under a millisecond
-
 
 class NumbaBackend(Backend):
     name = "numba"
@@ -98,10 +96,10 @@ class NumbaBackend(Backend):
         return self.project(Centred.plain(a, a.dtype.type), b, np.zeros(b.shape[1]), np.float64)
 
     def subtract_outer(self, matrix: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
-        if matrix.size < THREADED_ENTRIES or matrix.dtype != np.float64:
-            super().subtract_outer(matrix, left, right)
-        else:
+        if matrix.dtype == np.float64:
             subtract_outer(matrix, left, right, self.n_threads)
+        else:
+            super().subtract_outer(matrix, left, right)
 
     def stacked_scatter(
         self, x: np.ndarray, dtype: DTypeLike

@@ -20,6 +20,7 @@ SLAB_ROWS = 64  # at least, or BLAS runs far below its rate
 SCATTER_ROWS = 1024  # enough that adding a slab's product to the total costs little
 SPARSE_SLAB = 1 << 21  # stored values
 SPARSE_VALUE_BYTES = 128  # of the memory for each: SciPy makes several copies
+DENSE_SHARE = 0.06  # SciPy multiplies a pair of stored values as slowly as BLAS does 300 pairs
 LONG_ROW = 8192  # NumPy's buffer: shorter rows are copied through it
 UNCOUNTED_BYTES = 64 << 20  # any machine has this much, so it is not asked
 THREADED_LAPACK = 1000  # smaller matrices gain less from BLAS threads than their spinning costs
@@ -161,8 +162,11 @@ class Backend:
         total = np.zeros((2, z.shape[1]))
         sums, squares = total
         for span, slab in self.slabs(z, at_least=1):
-            sums += _roots(z, span) @ slab
-            squares += np.ravel(slab.power(2).sum(axis=0)) if z.sparse else self.row_squares(slab.T)
+            sums += slab.T @ _roots(z, span)
+            if z.sparse:
+                squares += slab.power(2).T @ np.ones(slab.shape[0])
+            else:
+                squares += self.row_squares(slab.T)
         return total
 
     def tally(self, z: Centred) -> np.ndarray:
@@ -189,8 +193,8 @@ class Backend:
         matrix = np.zeros((d, d))
         sums = np.zeros(d)
         for span, slab in self.slabs(z, at_least=min(2 * d, SCATTER_ROWS)):
-            matrix += (slab.T @ slab).toarray() if z.sparse else slab.T @ slab
-            sums += _roots(z, span) @ slab
+            matrix += _sparse_scatter(slab) if z.sparse else slab.T @ slab
+            sums += slab.T @ _roots(z, span)
         return matrix, np.array([sums, matrix.diagonal(), np.zeros(d)])
 
     def project(self, z: Centred, v: Array, offset: np.ndarray, dtype: DTypeLike) -> Array:
@@ -210,8 +214,10 @@ class Backend:
     def times(self, z: Centred, v: Array) -> Array:
         """z.T @ (z @ v)."""
         is_one_slab = z.sparse and z.x.nnz <= self._sparse_slab()
-        if is_one_slab and z.is_unchanged and z.x.dtype in (np.float32, np.float64):
-            return z.x.T @ (z.x @ v)  # writing it out would take as long as the product
+        stored = z.T if z.transposed else z
+        if is_one_slab and stored.is_unchanged and z.x.dtype in (np.float32, np.float64):
+            x = z.x.T if z.transposed else z.x  # writing it out would take as long as the product
+            return x.T @ (x @ v)
         return sum(slab.T @ (slab @ v) for _, slab in self.slabs(z))  # type: ignore[return-value]
 
     # Primitives on float64 matrices. On the host, `matmul` and `eigh` take float32 too.
@@ -298,6 +304,19 @@ def _shifted(x: np.ndarray, shift: np.ndarray) -> np.ndarray:
     np.subtract(x[:most].reshape(long_rows), repeated, out[:most].reshape(long_rows))
     np.subtract(x[most:], shift, out[most:])
     return out
+
+
+def _sparse_scatter(slab: Any) -> np.ndarray:
+    """slab.T @ slab. Unless the slab is very sparse, BLAS is quicker even with all its zeros."""
+    n, d = slab.shape
+    if slab.nnz < DENSE_SHARE * n * d:
+        return (slab.T @ slab).toarray()
+    matrix = np.zeros((d, d))
+    rows = slab.tocsr()
+    for span in spans(n, max(SCATTER_ROWS, SLAB_BYTES // (8 * d))):
+        dense = rows[span].toarray()
+        matrix += dense.T @ dense
+    return matrix
 
 
 def _roots(z: Centred, span: slice) -> np.ndarray:

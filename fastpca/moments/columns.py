@@ -24,6 +24,7 @@ class Columns(NamedTuple):
     multiplier: np.ndarray
     magnitude: float
     squares: np.ndarray  # each column's sum of squares, as the solvers see it
+    total: float  # of the squares
     varying: np.ndarray  # the indices of the columns that are not constant
     mean_remainder: np.ndarray | None = None  # what float64 cannot hold of the mean, if it matters
 
@@ -61,25 +62,26 @@ class Columns(NamedTuple):
             magnitude = _magnitude(squares, unit)
             multiplier = np.full(len(unit), 1 / magnitude)
         ratio = np.where(varies, multiplier, 0.0) / unit
+        squares = squares * ratio * ratio
         return cls(
             center=center,
             mean=mean,
             scale=divisors,
             multiplier=multiplier,
             magnitude=magnitude,
-            squares=squares * ratio * ratio,
+            squares=squares,
+            total=squares.sum(),
             varying=varies.nonzero()[0],
         )
-
-    @property
-    def total(self) -> float:
-        return self.squares.sum()
 
     def select(self, vectors: Array, backend: Backend) -> Array:
         """Drop the constant columns."""
         if len(self.varying) == len(self.mean):
             return vectors
-        return vectors.take(backend.holding(vectors).xp.asarray(self.varying), axis=1)
+        varying = backend.holding(vectors).xp.asarray(self.varying)
+        if vectors.flags.f_contiguous:  # `take` would first copy it to row-major order
+            return vectors.T.take(varying, axis=0).T
+        return vectors.take(varying, axis=1)
 
     def select_square(self, matrix: Array, backend: Backend) -> Array:
         """Drop the constant columns, and their rows."""

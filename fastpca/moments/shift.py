@@ -76,8 +76,8 @@ def rows_by_weight(roots: np.ndarray, count: int) -> np.ndarray:
 
 
 def _all_near_zero(lowest: np.ndarray, highest: np.ndarray) -> bool:
-    """Whether every column is within half its range of zero, and so is not worth a shifted copy."""
-    return not np.count_nonzero(abs(lowest + highest) > 2 * (highest - lowest))
+    """Whether every column is within its range of zero, and so is not worth a shifted copy."""
+    return not np.count_nonzero(np.maximum(lowest, -highest) > highest - lowest)
 
 
 def in_scanned_units(z: Centred, backend: Backend) -> Centred:
