@@ -87,7 +87,7 @@ class Stream(Source):
         rows = 0
         joined_rows = min(self.block_bytes // BLOCKS_HELD, JOINED_BYTES) / self.row_bytes
         with closing(self._checked_blocks()) as blocks:  # type: ignore[type-var]
-            for block in small_ones_joined(blocks, joined_rows):
+            for block in small_ones_joined(blocks, joined_rows, self.lends):
                 block = replace(block, position=rows)
                 yield self.backend.reach(block) if self.backend else block
                 rows += len(block)
@@ -144,7 +144,9 @@ def column_block_bytes(source: Source, backend: Backend) -> int:
     return BLOCK_BYTES if limit is None else min(BLOCK_BYTES, int(share * limit))
 
 
-def small_ones_joined(blocks: Iterator[Block], rows: float) -> Iterator[Block]:
+def small_ones_joined(
+    blocks: Iterator[Block], rows: float, are_lent: bool = False
+) -> Iterator[Block]:
     """Small blocks, joined to about that many rows: each costs a d x d merge."""
     waiting: list[Block] = []
     waiting_rows = 0
@@ -157,7 +159,7 @@ def small_ones_joined(blocks: Iterator[Block], rows: float) -> Iterator[Block]:
         if is_large:
             yield block
         else:
-            waiting.append(block.copied())
+            waiting.append(block.copied() if are_lent else block)
             waiting_rows += len(block)
     if waiting:
         yield joined(waiting)

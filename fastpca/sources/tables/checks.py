@@ -34,7 +34,17 @@ def _is_number_in_any_notation(cell: str) -> bool:
     return any(flags(notation.matches(cells))[0] for notation in notations)
 
 
-def require_no_infinity(values: np.ndarray, rows: np.ndarray, names: list[str]) -> None:
+def column_sums(values: np.ndarray, rows: np.ndarray, names: list[str]) -> np.ndarray:
+    """Without missing cells. Raises at infinity, which finite sums rule out at no cost."""
+    with np.errstate(all="ignore"):
+        sums = values.sum(axis=0, dtype=float)
+        if np.isfinite(sums).all():
+            return sums
+        _require_no_infinity(values, rows, names)
+        return np.nansum(values, axis=0, dtype=float)
+
+
+def _require_no_infinity(values: np.ndarray, rows: np.ndarray, names: list[str]) -> None:
     if np.isinf(values).any():
         row, column = np.argwhere(np.isinf(values))[0]
         raise ValueError(

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -34,13 +35,22 @@ class Column:
     position: int
     name: str
     heading: str | None  # as written, which may be empty; None if the table has no header
-    text: np.ndarray
+    sample: Sample  # of all the columns
     is_number: np.ndarray
     is_word: np.ndarray
-    is_nearly_number: np.ndarray  # such as "5 km", "<0.1" or "1.5 2.5"
     values: np.ndarray  # of the cells that are numbers
     is_whole: bool  # whether those are all whole numbers
     has_leading_zeros: bool
+
+    @cached_property
+    def text(self) -> np.ndarray:
+        return self.sample.text(slice(None), self.position)
+
+    @property
+    def is_nearly_number(self) -> np.ndarray:
+        """Such as "5 km", "<0.1" or "1.5 2.5"."""
+        has_unit = self.sample.like(_WITH_UNIT)[:, self.position]
+        return has_unit | self.sample.like(_SEVERAL_NUMBERS)[:, self.position]
 
 
 def split_columns(sample: Sample, names: list[str], headings: list[str] | None) -> list[Column]:
@@ -50,16 +60,14 @@ def split_columns(sample: Sample, names: list[str], headings: list[str] | None) 
     is_whole = (np.isfinite(values) & (values == values.round())) | ~has_value
     all_whole = np.all(is_whole, axis=0)
     has_leading_zeros = np.any(sample.like(_LEADING_ZERO), axis=0)
-    is_nearly_number = sample.like(_WITH_UNIT) | sample.like(_SEVERAL_NUMBERS)
     return [
         Column(
             position=position,
             name=name,
             heading=None if headings is None else headings[position],
-            text=sample.text[:, position],
+            sample=sample,
             is_number=sample.is_number[:, position],
             is_word=sample.is_word[:, position],
-            is_nearly_number=is_nearly_number[:, position],
             values=values[:, position][has_value[:, position]],
             is_whole=bool(all_whole[position]),
             has_leading_zeros=bool(has_leading_zeros[position]),
@@ -152,7 +160,7 @@ def may_identify_rows(column: Column, columns: list[Column]) -> bool:
 
 def _has_own_number_for_each_row(column: Column) -> bool:
     values = column.values
-    if not column.is_whole or len(values) < len(column.text) or len(values) < ENOUGH_ROWS:
+    if not column.is_whole or len(values) < len(column.is_number) or len(values) < ENOUGH_ROWS:
         return False
     return bool(values.min() >= 0 and len(np.unique(values)) >= NEARLY_ALL * len(values))
 

@@ -47,7 +47,7 @@ def find_dialect(probe: bytes, options: Options) -> Dialect:
         delimiter = _given_delimiter(options.delimiter)
     else:
         delimiter = _guess_delimiter(text, options.skip_rows)
-    padded_quotes = delimiter != " " and f'{delimiter} "' in text
+    padded_quotes = delimiter != " " and '"' in text and f'{delimiter} "' in text
     return Dialect(encoding=codec, delimiter=delimiter, padded_quotes=padded_quotes)
 
 
@@ -55,7 +55,8 @@ def _guess_encoding(probe: bytes) -> str | None:
     may_be_utf16_or_32 = b"\0" in probe
     if not may_be_utf16_or_32:
         # Digits would drown the few words that show the encoding.
-        words = probe.replace(b",", b" ").replace(b";", b" ").split()
+        lines = [line for line in probe.split(b"\n") if not line.isascii()]
+        words = b" ".join(lines).replace(b",", b" ").replace(b";", b" ").split()
         probe = b" ".join(word for word in words if not word.isascii())
     chardet = require("chardet", "cli")
     return chardet.detect(probe, include_encodings=UNICODE + CODE_PAGES)["encoding"]
@@ -77,7 +78,9 @@ def _guess_delimiter(text: str, skip_rows: Sequence[int]) -> str:
     if not lines:
         return ","
     detector = require("clevercsv", "cli").Detector()
-    guess = detector.detect("\n".join(lines), delimiters=list(DELIMITERS.values()))
+    probe = "\n".join(lines)
+    present = [mark for mark in DELIMITERS.values() if mark in probe or mark == ","]
+    guess = detector.detect(probe, delimiters=present)
     if guess is None:
         raise ValueError("The separator of the cells is unclear. Give it with --delimiter.")
     return guess.delimiter or ","
@@ -85,7 +88,8 @@ def _guess_delimiter(text: str, skip_rows: Sequence[int]) -> str:
 
 def _typical_lines(text: str, skip_rows: Sequence[int]) -> list[str]:
     """A few of the first lines. The later ones are the least likely to be titles."""
-    first_lines = text.replace("\0", "").splitlines()[:PROBE_LINES]
+    start = "\n".join(text.split("\n", PROBE_LINES)[:PROBE_LINES])
+    first_lines = start.replace("\0", "").splitlines()[:PROBE_LINES]
     lines = [
         line[:PROBE_LINE_CHARACTERS]
         for number, line in enumerate(first_lines, 1)

@@ -5,7 +5,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from .errors import NoRows
-from .grid import Grid, Row, excerpt
+from .grid import Grid, excerpt
+from .head import Head, Row
 from .layout import Layout, column_names, find_layout
 from .marks import choose_notation
 from .numbers import Notation
@@ -34,7 +35,7 @@ def guess_structure(grid: Grid) -> Structure:
     options = grid.options
     layout = _layout(grid)
     names = column_names(layout.headings or [""] * layout.width)
-    sample = Sample([row.cells for row in layout.data], layout.width, options.na)
+    sample = layout.sample
     roles = assign(sample, names, layout.headings, options, grid.stated_reasons)
     if options.transpose:
         _require_sample_names(layout, roles, options)
@@ -46,7 +47,7 @@ def guess_structure(grid: Grid) -> Structure:
         notation = choose_notation(sample, roles.used, names, grid.delimiter, options.na)
     return Structure(
         names=names,
-        first_row=layout.data[0].number,
+        first_row=layout.first_row.number,
         filled=layout.filled,
         roles=roles,
         notation=notation,
@@ -76,7 +77,7 @@ def _column_labels(row: Row | None, roles: Roles, width: int) -> dict[str, list[
 def _require_sample_names(layout: Layout, roles: Roles, options: Options) -> None:
     """Samples are often named by numbers, which look like a row of counts."""
     if layout.headings is None and roles.row_names is not None and options.header is None:
-        row = layout.data[0]
+        row = layout.first_row
         raise ValueError(
             f"Row {row.number} ({excerpt(row.cells)}) may name the samples, or be data. Say which "
             "with --header or --no-header."
@@ -90,10 +91,17 @@ def _layout(grid: Grid) -> Layout:
     if grid.names is None:
         return _layout_of_text(head, grid.options)
     width = len(grid.names)
-    return Layout(headings=grid.names, header_row=None, data=head, width=width, filled=0)
+    return Layout(
+        headings=grid.names,
+        header_row=None,
+        first_row=head[0],
+        sample=Sample.of(head, width, grid.options.na),
+        width=width,
+        filled=0,
+    )
 
 
-def _layout_of_text(head: list[Row], options: Options) -> Layout:
+def _layout_of_text(head: Head, options: Options) -> Layout:
     """Where the columns are known, only a file that ends at their headings is an empty shard."""
     if options.match is None:
         return find_layout(head, options)
@@ -105,13 +113,13 @@ def _layout_of_text(head: list[Row], options: Options) -> Layout:
         raise ValueError(str(error)) from None
 
 
-def _ends_at_headings(head: list[Row], names: Sequence[str]) -> bool:
+def _ends_at_headings(head: Head, names: Sequence[str]) -> bool:
     """Whether the last row, and no other, has all the names among its cells."""
 
     def has_names(row: Row) -> bool:
         return len(among(names, row.cells)) == len(names)
 
-    return has_names(head[-1]) and not any(map(has_names, head[:-1]))
+    return has_names(head[-1]) and not any(map(has_names, head.first(len(head) - 1)))
 
 
 def _describe(grid: Grid, layout: Layout, notation: Notation) -> str:
@@ -120,5 +128,5 @@ def _describe(grid: Grid, layout: Layout, notation: Notation) -> str:
         notes.append("decimal commas")
     if grid.names is None:
         notes.append(f"headings in row {layout.header_row}" if layout.headings else "no headings")
-        notes.append(f"data from row {layout.data[0].number}")
+        notes.append(f"data from row {layout.first_row.number}")
     return ", ".join(notes)

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .grid import Row, excerpt
+from .grid import excerpt
+from .head import Row
 from .numeric_header import doubt_about_first_numbers, is_clear_header
 from .outline import Outline, filled_width
 
@@ -126,15 +127,14 @@ def _may_be_data(outline: Outline, index: int, is_fraction: np.ndarray) -> bool:
     sample = outline.sample
     if not sample.is_number[index, outline.numeric].any():
         return False
-    recurs = (sample.text[index] == sample.text[index + 1 :]).any(axis=0)
-    is_label = sample.is_word[index] & ~outline.numeric
-    return bool(is_fraction[index].any() or (is_label & recurs).any())
+    labels = sample.text(slice(index, None), sample.is_word[index] & ~outline.numeric)
+    return bool(is_fraction[index].any() or (labels[0] == labels[1:]).any())
 
 
 def _first_numbers_are_headings(outline: Outline) -> bool:
     """Whether the first row of numbers is the header. Raises where it may be either."""
     row = outline.rows[outline.start]
-    if row is outline.rows[-1]:
+    if outline.start == len(outline.rows) - 1:
         return False
     if outline.sample.is_word[outline.start, outline.numeric].any():
         raise _unclear(row, _MIXED)
@@ -164,7 +164,7 @@ def require_one_header(outline: Outline, header: int, keep_rows: Sequence[int]) 
     """The row below the header must not be more of it, such as a unit under each heading."""
     index = header + 1
     number = outline.rows[index].number
-    cells = outline.sample.text[index, outline.numeric]
+    cells = outline.sample.text(index, outline.numeric)
     is_too_small = len(outline.rows) - index < FEWEST_ROWS or len(cells) < FEWEST_COLUMNS
     if is_too_small or number in keep_rows:
         return
@@ -185,7 +185,7 @@ def _is_line_of_units(outline: Outline, index: int) -> bool:
     if sample.is_number[index].any():
         return False
     has_word = bool(sample.is_word[index, outline.numeric].any())
-    return has_word or "-" in sample.text[index, outline.numeric]
+    return has_word or "-" in sample.text(index, outline.numeric)
 
 
 def _is_line_of_one_number(outline: Outline, index: int) -> bool:
@@ -194,7 +194,7 @@ def _is_line_of_one_number(outline: Outline, index: int) -> bool:
     others_have_words = sample.is_word[index + 1 :].all(axis=0)
     lacks_name = (sample.is_missing[index] & others_have_words).any()
     all_numbers = sample.is_number[index, outline.numeric].all()
-    all_equal = len(set(sample.text[index, outline.numeric])) == 1
+    all_equal = len(set(sample.text(index, outline.numeric))) == 1
     return bool(lacks_name and all_numbers and all_equal)
 
 

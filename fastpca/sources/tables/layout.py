@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from .errors import NoRows
-from .grid import Row
+from .head import Head, Row
 from .header import find_header, heading_cells, require_one_header
 from .options import Options, tidy
 from .outline import Outline, find_outline
+from .sample import Sample
 
 # An apostrophe keeps a spreadsheet from running text that starts like a formula.
 ESCAPED_FORMULA_STARTS = ("'=", "'+", "'-", "'@")
@@ -19,22 +20,23 @@ class Layout(NamedTuple):
 
     headings: list[str] | None  # one for each column
     header_row: int | None  # its number in the file
-    data: list[Row]  # those of the first rows that are data
+    first_row: Row  # of data
+    sample: Sample  # from that row on
     width: int
     filled: int  # the width without empty columns at the end
 
 
-def find_layout(head: list[Row], options: Options) -> Layout:
+def find_layout(head: Head, options: Options) -> Layout:
     """Divide the first rows into titles, which are dropped, a header if there is one, and data."""
     outline = find_outline(head, options.na)
     header = find_header(outline, options.header)
     if header is None:
         headings = None
         header_row = None
-        data = head[_count_titles(outline) :]
+        start = _count_titles(outline)
     else:
-        data = head[header + 1 :]
-        if not data:
+        start = header + 1
+        if start == len(head):
             raise NoRows("There are headings but no rows of data.")
         require_one_header(outline, header, options.keep_rows)
         headings = _headings(outline, header)
@@ -42,7 +44,8 @@ def find_layout(head: list[Row], options: Options) -> Layout:
     return Layout(
         headings=headings,
         header_row=header_row,
-        data=data,
+        first_row=head[start],
+        sample=outline.sample.rows_from(start),
         width=outline.width,
         filled=outline.filled,
     )
@@ -56,7 +59,7 @@ def _count_titles(outline: Outline) -> int:
     """
     sample = outline.sample
     has_words = sample.is_word.any(axis=1)
-    is_narrow = np.array([len(row.cells) < outline.filled for row in outline.rows])
+    is_narrow = outline.rows.lengths < outline.filled
     words_over_numbers = sample.is_word[:, outline.numeric].any(axis=1)
     has_numbers = sample.is_number[:, outline.numeric].any(axis=1)
     is_title = has_words & (is_narrow | (words_over_numbers & ~has_numbers))
@@ -75,10 +78,10 @@ def _headings(outline: Outline, header: int) -> list[str]:
 
 def _lacks_heading_of_row_names(outline: Outline, header: int) -> bool:
     """As R writes a table: the header is one cell short, and the first column never repeats."""
-    is_one_short = len(outline.rows[header].cells) == outline.width - 1
-    first_column = outline.sample.text[header + 1 :, 0]
-    never_repeats = len(set(first_column)) == len(first_column)
-    return is_one_short and outline.filled == outline.width and never_repeats
+    if outline.rows.lengths[header] != outline.width - 1 or outline.filled != outline.width:
+        return False
+    first_column = outline.sample.text(slice(header + 1, None), 0)
+    return len(set(first_column)) == len(first_column)
 
 
 def column_names(headings: list[str]) -> list[str]:

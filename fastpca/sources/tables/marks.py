@@ -37,7 +37,7 @@ def choose_notation(
         row, column = np.argwhere(doubtful)[0]
         position = used[column]
         raise ValueError(
-            f"Column {names[position]!r} has values like {sample.text[row, position]!r}, "
+            f"Column {names[position]!r} has values like {sample.text([row], position)[0]!r}, "
             "where the mark may be decimal or separate thousands. Say which is the decimal mark: "
             "--decimal . or --decimal ,"
         )
@@ -50,5 +50,5 @@ def _points_may_group(sample: Sample, delimiter: str | None) -> np.ndarray:
     The delimiter can suggest that for all of them, and a cell such as 870 for its own.
     """
     if delimiter in DECIMAL_COMMA_DELIMITERS:
-        return np.ones(sample.text.shape[1], bool)
+        return np.ones(sample.is_number.shape[1], bool)
     return np.any(sample.like(_THREE_DIGITS), axis=0)

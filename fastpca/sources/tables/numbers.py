@@ -38,7 +38,7 @@ def plain(cells: pa.Array) -> pa.Array:
 
 def flags(mask: pa.Array) -> np.ndarray:
     """An Arrow mask as a NumPy one, in which a null is false."""
-    return np.asarray(mask.fill_null(False))
+    return np.asarray(mask.fill_null(False) if mask.null_count else mask)
 
 
 def matching(cells: pa.Array, pattern: str) -> np.ndarray:
@@ -88,8 +88,9 @@ class Notation:
         if cells.type == pa.string():
             values, is_text = self._parse(cells)
         else:
-            precision = pa.float32() if cells.type == pa.float32() else pa.float64()
-            values = np.asarray(cells.cast(precision, safe=False))
+            if cells.type not in (pa.float32(), pa.float64()):
+                cells = cells.cast(pa.float64(), safe=False)
+            values = np.asarray(cells)
             is_text = None
         for code in self._missing_codes:
             values = np.where(values == code, np.nan, values)

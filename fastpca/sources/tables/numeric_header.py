@@ -28,7 +28,7 @@ def is_clear_header(outline: Outline, values: np.ndarray) -> bool:
     if not _has_empty_corner(outline):
         return False
     rows_are_named = not outline.numeric[0]
-    is_complete = all(outline.sample.text[outline.start, outline.numeric])
+    is_complete = not outline.sample.is_empty[outline.start, outline.numeric].any()
     return (rows_are_named and is_complete) or _counts_from_zero(values[0])
 
 
@@ -45,8 +45,8 @@ def doubt_about_first_numbers(outline: Outline, values: np.ndarray) -> str | Non
 
 def _has_empty_corner(outline: Outline) -> bool:
     """Whether the row's first cell is empty and none below it is, as pandas writes an index."""
-    first_column = outline.sample.text[outline.start :, 0]
-    return not first_column[0] and all(first_column[1:])
+    is_empty = outline.sample.is_empty[outline.start :, 0]
+    return bool(is_empty[0] and not is_empty[1:].any())
 
 
 def _counts_from_zero(row: np.ndarray) -> bool:
@@ -111,7 +111,7 @@ def _is_far_from(first: np.ndarray, below: np.ndarray) -> bool:
 
 def _heads_labels(outline: Outline) -> bool:
     """Whether, in some column of text, the row's cell is the only one that does not recur."""
-    for column in outline.sample.text[outline.start :, ~outline.numeric].T:
+    for column in outline.sample.text(slice(outline.start, None), ~outline.numeric).T:
         cell = column[0]
         groups = Counter(column[1:])
         if cell and cell not in groups and min(groups.values()) >= FEWEST_GROUP_MEMBERS:

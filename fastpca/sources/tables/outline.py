@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .errors import NoRows
-from .grid import Row
+from .head import Head
 from .sample import Sample
 
 QUOTED_LIST_CHARACTERS = 80  # of a row that a message shows as a list
@@ -20,7 +20,7 @@ class Outline:
     An `index` counts these rows from 0. A row's `number` is its place in the file.
     """
 
-    rows: list[Row]
+    rows: Head
     sample: Sample  # of all those rows
     width: int  # the usual count of cells in a row
     filled: int  # the width without empty columns at the end
@@ -28,21 +28,22 @@ class Outline:
     start: int  # the index of the first row of numbers, which may yet be headings
 
 
-def find_outline(head: list[Row], na: Sequence[str]) -> Outline:
+def find_outline(head: Head, na: Sequence[str]) -> Outline:
     """The first third of the rows may be titles and headings, so the others decide."""
     first_third = len(head) // 3
-    body = [row.cells for row in head[first_third:]]
-    width = _usual_width(body)
-    filled = max(filled_width(cells) for cells in body if len(cells) == width)
+    lengths = head.lengths[first_third:]
+    width = _usual_width(lengths)
+    sample = Sample.of(head, width, na)
+    is_always_empty = sample.is_empty[first_third:][lengths == width].all(axis=0)
+    filled = int(np.flatnonzero(~is_always_empty)[-1]) + 1
 
-    sample = Sample([row.cells for row in head], width, na)
     if not sample.is_number.any():
         raise _no_numbers(head)
     likely_headings = 0 if len(head) == 1 else max(first_third, 1)
     likely_data = slice(likely_headings, None)
     numeric = _numeric_columns(sample, likely_data)
     # R gives row names no heading, so a row may be one cell short.
-    is_wide = np.array([len(row.cells) >= filled - 1 for row in head])
+    is_wide = head.lengths >= filled - 1
     start = int(np.argmax(is_wide & _rows_of_numbers(sample, numeric, likely_data)))
     return Outline(
         rows=head, sample=sample, width=width, filled=filled, numeric=numeric, start=start
@@ -57,9 +58,9 @@ def filled_width(cells: list[str]) -> int:
     return width
 
 
-def _usual_width(rows: list[list[str]]) -> int:
+def _usual_width(lengths: np.ndarray) -> int:
     """The commonest count of cells, and of equally common ones the largest."""
-    frequency = Counter(len(cells) for cells in rows)
+    frequency = Counter(lengths.tolist())
     return max(frequency, key=lambda width: (frequency[width], width))
 
 
@@ -81,7 +82,7 @@ def _rows_of_numbers(sample: Sample, numeric: np.ndarray, likely_data: slice) ->
     return (numbers > words) & (numbers > usual / 2)
 
 
-def _no_numbers(head: list[Row]) -> NoRows:
+def _no_numbers(head: Head) -> NoRows:
     if len(head) == 1:
         return NoRows("It has one line and no numbers: there are no rows of data.")
     last = head[-1]

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from . import reasons
 from .grid import Cells, Grid
+from .head import Head
 from .options import Options
 from .parquet_files import ParquetFiles
 from .times import duration_text, period_frequency, period_text
@@ -44,15 +45,14 @@ class Parquet(Grid):
         kind = self._parquet.fields[position].type
         return np.dtype(kind.to_pandas_dtype() if pa.types.is_floating(kind) else np.float64)
 
-    def rows(self) -> Iterator[list[str]]:
-        rows = max(self.sample_cells // len(self._parquet.fields), SAMPLE_BATCH_ROWS)
+    def _head_parts(self) -> Iterator[Head]:
+        rows = max(self.sample_cells // len(self._parquet.fields) + 1, SAMPLE_BATCH_ROWS)
         for cells in self._batches(rows):
-            texts = [column.cast(pa.string()).fill_null("").to_pylist() for column in cells.columns]
+            texts = [column.cast(pa.string()) for column in cells.columns]
             for position, reason in self.stated_reasons.items():
                 if reason == reasons.DEFAULT_INDEX:  # or a row of nulls would not be blank
-                    texts[position] = [""] * len(cells.numbers)
-            for row in zip(*texts, strict=True):
-                yield list(row)
+                    texts[position] = pa.nulls(len(cells.numbers), pa.string())
+            yield Head.of_columns(cells.numbers, texts)
 
     def batches(self, first: int, width: int, filled: int, cells: int) -> Iterator[Cells]:
         """Every row: there is no title to pass over, and no row can be short."""

@@ -1,17 +1,28 @@
 """A sheet of an xlsx workbook as a grid."""
 
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from ..._utils.extras import require
-from .grid import Grid
+from ..._utils.spans import spans
+from .grid import Cells, Grid
+from .head import Head
 from .options import Options, listing
 
 Worksheet = list[list[object]]  # rows of numbers, text, booleans, dates, times and durations
 
+# Between these sizes, Arrow writes a float as Python does, without an exponent, and much sooner.
+SMALLEST_PLAIN = 1e-4
+LARGEST_PLAIN = 1e9
+
 
 class Sheet(Grid):
-    """A worksheet, held in memory."""
+    """A worksheet, held in memory as text. All its rows have the same length."""
 
     bytes_per_second = 5e6
     is_in_memory = True
@@ -20,18 +31,41 @@ class Sheet(Grid):
         self.options = options
         sheets = _read_sheets(path, options.sheet)
         name = _choose_sheet(sheets)
-        self.cells = sheets[name]
+        rows = sheets[name]
         self.description = f"sheet {name!r}"
+        self._rows = Head(
+            numbers=np.arange(len(rows)) + 1,
+            lengths=np.array([len(row) for row in rows], int),
+            cells=_texts(list(chain.from_iterable(rows)), options.decimal or "."),
+        ).without_blanks(skipped=())
 
-    def rows(self) -> Iterator[list[str]]:
-        for row in self.cells:
-            yield [self._text(cell) for cell in row]
+    def _head_parts(self) -> Iterator[Head]:
+        yield self._rows
 
-    def _text(self, cell: object) -> str:
-        """A number is written with the decimal mark of those that were typed as text."""
-        if isinstance(cell, float):
-            return repr(cell).removesuffix(".0").replace(".", self.options.decimal or ".")
-        return str(cell)
+    def batches(self, first: int, width: int, filled: int, cells: int) -> Iterator[Cells]:
+        numbers = self._rows.numbers
+        unread = np.flatnonzero(numbers >= first)
+        for span in spans(len(unread), cells // width):
+            starts = unread[span] * width
+            columns = [self._rows.cells.take(starts + position) for position in range(width)]
+            yield Cells(numbers=numbers[unread[span]], columns=columns)
+
+
+def _texts(cells: list[object], decimal: str) -> pa.Array:
+    """Without padding. A number has the decimal mark of those that were typed as text."""
+    floats = np.array([cell if isinstance(cell, float) else np.nan for cell in cells])
+    is_plain = (floats == 0) | ((abs(floats) >= SMALLEST_PLAIN) & (abs(floats) < LARGEST_PLAIN))
+    texts = pa.array(floats).cast(pa.string())
+    if decimal != ".":
+        texts = pc.replace_substring(texts, ".", decimal)
+    others = [_text(cells[at], decimal) for at in np.flatnonzero(~is_plain).tolist()]
+    return pc.replace_with_mask(texts, pa.array(~is_plain), pa.array(others, pa.string()))
+
+
+def _text(cell: object, decimal: str) -> str:
+    if isinstance(cell, float):
+        return repr(cell).removesuffix(".0").replace(".", decimal)
+    return str(cell).strip()
 
 
 def _read_sheets(path: Path, wanted: str | None) -> dict[str, Worksheet]:

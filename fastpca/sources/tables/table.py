@@ -1,6 +1,8 @@
 """A table's numeric columns, read in batches and checked against what was guessed."""
 
 from collections.abc import Collection, Iterator
+from itertools import groupby, islice
+from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +27,7 @@ HELD_BYTES = 8 << 20  # a file this small is parsed once, and kept
 HELD_GROWTH = 8  # unless its values take so many times that, because it was compressed
 BATCHES_IN_BLOCK = 4  # several are held at once, as cells and as values
 BATCH_BYTES = 32 << 20  # with more, the arithmetic waits long for the first batch
+CONVERTED_CELLS = 4096  # of short columns in one call, which costs as much as 300 cells do
 VALUE_BYTES = 8
 TYPICAL_CELL_BYTES = 8  # in a file
 
@@ -115,9 +118,10 @@ class Table(Part):
         with naming(self.path):
             for cells in self._cells(block_bytes):
                 self._check_other_columns(cells)
-                values = self._values(cells)
-                totals.add(values, cells.numbers, self._row_names(cells))
                 analysed = [cells.columns[at] for at in self._structure.roles.used]
+                values = self._values(analysed, cells.numbers)
+                sums = checks.column_sums(values, cells.numbers, self.names)
+                totals.add(values, sums, cells.numbers, self._row_names(cells))
                 remainders = remainders_of(values, analysed, self._structure.notation)
                 yield Batch(
                     block=self._block(values, start).with_remainders(remainders),
@@ -166,19 +170,27 @@ class Table(Part):
         for at in structure.roles.watched:
             checks.require_no_numbers(columns[at], numbers, structure.names[at], structure.notation)
 
-    def _values(self, cells: Cells) -> np.ndarray:
-        """The analysed columns, with NaN for missing cells. Raises at text and at infinity."""
+    def _values(self, columns: list[pa.Array], numbers: np.ndarray) -> np.ndarray:
+        """Of the analysed columns, with NaN for missing cells. Raises at text."""
         notation = self._structure.notation
-        values = np.empty((len(cells.numbers), self.columns), self.dtype, order="F")
-        for index, position in enumerate(self._structure.roles.used):
-            column = cells.columns[position]
-            values[:, index], is_text = notation.read(column)
+        rows = len(numbers)
+        values = np.empty(rows * self.columns, self.dtype)
+        start = 0
+        for cells in _end_to_end(columns, together=max(1, CONVERTED_CELLS // rows)):
+            values[start : start + len(cells)], is_text = notation.read(cells)
             if is_text is not None:
-                row = is_text.argmax()
-                cell = column[row].as_py()
-                raise checks.stray(cell, cells.numbers[row], self.names[index], notation)
-        checks.require_no_infinity(values, cells.numbers, self.names)
-        return values
+                place = int(is_text.argmax())
+                index, row = divmod(start + place, rows)
+                raise checks.stray(cells[place].as_py(), numbers[row], self.names[index], notation)
+            start += len(cells)
+        return values.reshape(self.columns, rows).T
+
+
+def _end_to_end(columns: list[pa.Array], together: int) -> Iterator[pa.Array]:
+    """Neighbours of one type as one array, up to this many."""
+    for _, of_one_type in groupby(columns, attrgetter("type")):
+        while group := list(islice(of_one_type, together)):
+            yield group[0] if len(group) == 1 else pa.concat_arrays(group)
 
 
 def _select(cells: Cells, keep: np.ndarray) -> Cells:

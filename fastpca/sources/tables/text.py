@@ -2,7 +2,6 @@
 
 import csv
 import gzip
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
@@ -13,16 +12,20 @@ import pyarrow as pa
 import pyarrow.csv
 
 from .dialect import find_dialect
-from .grid import Cells, Grid
+from .grid import SAMPLE_ROWS, Cells, Grid, excerpt
+from .head import Head, Row
 from .options import Options
 
 PROBE_BYTES = 1 << 20  # from which the dialect is guessed
 CHUNK_BYTES = 2 << 20  # small, because Arrow reads dozens of chunks ahead
 LONG_CELL_BYTES = 1000  # a chunk must hold a whole row, even one of such cells
 FULL_CHUNK_CELLS = 4 << 20  # where batches are to have fewer, chunks shrink in proportion
+HEAD_CHUNK_CELLS = FULL_CHUNK_CELLS // 8  # so that little is parsed beyond the first rows
 LEAST_CHUNK_BYTES = 1 << 16
 LEAST_CELL_BYTES = 64  # which is room for a few rows of numbers at full precision
 MOST_CELL_CHARACTERS = 1 << 24  # the csv module's own limit is too low for a column of documents
+PART_CELLS = 2000  # of the first rows, that the csv module reads at a time
+STRING_COST = 10  # the memory of a cell as a Python string in a list, over that of its value
 BYTE_ORDER_MARK = "\ufeff"
 
 
@@ -41,7 +44,8 @@ class Text(Grid):
         self.delimiter: str = self.dialect.delimiter
         self.description = self.dialect.description
 
-    def rows(self) -> Iterator[list[str]]:
+    def _rows(self) -> Iterator[list[str]]:
+        """The cells of every row, blank rows included, from the csv module."""
         csv.field_size_limit(max(csv.field_size_limit(), MOST_CELL_CHARACTERS))
         encoding = self.dialect.encoding
         rows_read = 0
@@ -71,7 +75,27 @@ class Text(Grid):
                     yield batch
                     first = batch.numbers[-1] + 1
                 return
-        yield from super().batches(first, width, filled, cells)
+        yield from self._python_batches(first, width, filled, cells)
+
+    def _head_parts(self) -> Iterator[Head]:
+        """Below the first part, which has any titles, Arrow parses while the rows are regular."""
+        parts = self._python_parts(1)
+        if self.dialect.padded_quotes or self.delimiter == " ":
+            yield from parts
+            return
+        top = next(parts, None)
+        if top is None:
+            return
+        yield top
+        if len(top.cells) <= PART_CELLS:  # the file ends there
+            return
+        first = top.numbers[-1] + 1
+        with suppress(pa.ArrowInvalid, UnicodeError):
+            for batch in self._arrow_batches(first, int(top.lengths[-1]), HEAD_CHUNK_CELLS):
+                yield Head.of_columns(batch.numbers, batch.columns)
+                first = batch.numbers[-1] + 1
+            return
+        yield from self._python_parts(first)
 
     def _arrow_batches(self, first: int, width: int, cells: int) -> Iterator[Cells]:
         """Raises `ArrowInvalid` at the first chunk with a row that does not have `width` cells."""
@@ -97,13 +121,65 @@ class Text(Grid):
                     yield Cells(numbers=np.arange(first, first + len(batch)), columns=batch.columns)
                     first += len(batch)
 
+    def _python_parts(self, first: int) -> Iterator[Head]:
+        rows = []
+        cells = 0
+        for number, row in self._rows_from(first):
+            rows.append(Row(number=number, cells=row))
+            cells += len(row)
+            if cells > PART_CELLS and len(rows) >= SAMPLE_ROWS:
+                yield Head.of_rows(rows)
+                rows = []
+                cells = 0
+        if rows:
+            yield Head.of_rows(rows)
+
+    def _python_batches(self, first: int, width: int, filled: int, cells: int) -> Iterator[Cells]:
+        rows = self._rows_from(first)
+        batch_rows = max(1, cells // STRING_COST // width)
+        while part := list(islice(rows, batch_rows)):
+            for number, row in part:
+                if len(row) != width:
+                    self._require_fit(number, row, width, filled)
+                    row.extend([""] * (width - len(row)))
+            yield _as_cells(part, width)
+
+    def _rows_from(self, first: int) -> Iterator[tuple[int, list[str]]]:
+        """The number and the cells of each row that is neither blank nor skipped."""
+        skipped = set(self.options.skip_rows)
+        for number, row in enumerate(self._rows(), 1):
+            if number >= first and number not in skipped and _has_content(row):
+                yield number, row
+
+    def _require_fit(self, number: int, row: list[str], width: int, filled: int) -> None:
+        """A row may differ from the table's width only by empty cells at its end."""
+        if len(row) < filled or _has_content(row[width:]):
+            raise ValueError(
+                f"Row {number} has {len(row)} cell(s) where the table has {filled}: "
+                f"{excerpt(row)!r}. Mend it, leave it out with --skip-rows {number}, or give "
+                f"--delimiter if it is not {self.delimiter!r}."
+            )
+
     def _lines_above(self, number: int) -> int:
         """How many lines precede a row. A quoted title or heading may span several."""
         lines = 0
-        for row in islice(self.rows(), number - 1):
-            breaks = sum(len(re.findall(r"\r\n|\r|\n", cell)) for cell in row)
-            lines += 1 + breaks
+        for row in islice(self._rows(), number - 1):
+            text = " ".join(row)
+            lines += 1 + text.count("\n") + text.count("\r") - text.count("\r\n")
         return lines
+
+
+def _has_content(cells: list[str]) -> bool:
+    return any(map(str.strip, cells))
+
+
+def _as_cells(rows: list[tuple[int, list[str]]], width: int) -> Cells:
+    numbers = [number for number, _ in rows]
+    columns = zip(*(cells for _, cells in rows), strict=False)
+    return Cells(
+        numbers=np.array(numbers),
+        columns=[pa.array(column, pa.string()) for column in islice(columns, width)],
+    )
 
 
 def _chunk_bytes(width: int, cells: int) -> int:

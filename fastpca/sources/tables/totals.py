@@ -34,13 +34,15 @@ class Totals:
         self.first: _NumericRow | None = None
         self.last: _NumericRow | None = None
 
-    def add(self, values: np.ndarray, rows: np.ndarray, names: pa.Array | None) -> None:
-        """Take in the next rows, with their numbers and their names."""
+    def add(
+        self, values: np.ndarray, sums: np.ndarray, rows: np.ndarray, names: pa.Array | None
+    ) -> None:
+        """Take in the next rows, with their columns' sums, their numbers and their names."""
         if names is not None and names.type == pa.string():
             for number in rows[matching(names, _TOTAL_NAME)]:
                 self._refuse_unless_kept(number)
         with np.errstate(all="ignore"):
-            self.sums += _column_sums(values)
+            self.sums += sums
         if self.first is None:
             self.first = _NumericRow(number=rows[0], values=values[0].copy())
         self.last = _NumericRow(number=rows[-1], values=values[-1].copy())
@@ -68,11 +70,3 @@ class Totals:
                 f"Row {number} looks like a total or a mean of other rows. Leave it out with "
                 f"--skip-rows {number}, or analyse it with --keep-rows {number}."
             )
-
-
-def _column_sums(values: np.ndarray) -> np.ndarray:
-    """Sums that pass over missing cells. `nansum` copies, so it runs only where there are some."""
-    sums = values.sum(axis=0, dtype=float)
-    if np.isnan(sums).any():
-        return np.nansum(values, axis=0, dtype=float)
-    return sums
