@@ -57,7 +57,7 @@ class Momentum:
             self.second_value = max(self.second_value, _second_value(now, before, rounding))
             if self.second_value:
                 root = self._second_gain(now.value) / 2  # of beta
-                following = following - root * (root / _dot(unscaled, now.w)) * before.w
+                following = following - root * (root / dot(unscaled, now.w)) * before.w
         self.last_step = (now, following)
         return following
 
@@ -72,15 +72,19 @@ def _second_value(now: Iterate, before: Iterate, rounding: float) -> float:
 
     By interlacing, it is at most the second eigenvalue.
     """
-    overlap = _dot(before.w, now.w)
+    overlap = dot(before.w, now.w)
     across = before.w - overlap * now.w
-    length = math.sqrt(_dot(across, across))
-    if length * now.value <= CLEAR_OF_ROUNDING * rounding:
+    distance = length(across)
+    if distance * now.value <= CLEAR_OF_ROUNDING * rounding:
         return 0.0
-    coupling = _dot(across, now.image) / length
-    value = _dot(across, before.image - overlap * now.image) / length**2
+    coupling = dot(across, now.image) / distance
+    value = dot(across, before.image - overlap * now.image) / distance**2
     return (now.value + value) / 2 - math.hypot((now.value - value) / 2, coupling)
 
 
-def _dot(left: Array, right: Array) -> float:
+def dot(left: Array, right: Array) -> float:
     return float(left[0] @ right[0])
+
+
+def length(row: Array) -> float:
+    return math.sqrt(dot(row, row))

@@ -11,8 +11,8 @@ from ..backends import Costs
 from ..blocks import Array, to_host
 from ..operators import Covariance, Operator, Symmetric
 from . import writing_out
-from .basis import extend, norms, rayleigh_ritz
-from .momentum import Iterate, Momentum, Update
+from .basis import extend, rayleigh_ritz
+from .momentum import Iterate, Momentum, Update, dot, length
 from .request import Request
 from .spec import Solver
 
@@ -59,7 +59,8 @@ class _Search:
         request = self.request
         later_axes = self._later_axes()
         momentum = Momentum(self.update, self.matrix.precision, request.top)
-        w = request.random(self.matrix.backend.xp, 1, self.matrix.size)
+        start = request.random(self.matrix.backend.xp, 1, self.matrix.size)
+        w, _ = extend(self.matrix.backend, self.found, start, request)
         for step in range(1, limit + 1):
             self.most_steps = max(self.most_steps, step)
             # This axis is taken to be half done, and each later one to be as slow as the slowest.
@@ -67,7 +68,7 @@ class _Search:
                 w = self._move_to_covariance(w)
                 momentum = Momentum(self.update, self.matrix.precision, request.top)
             now = self._iterate(w)
-            residual = norms(now.image - now.value * now.w)[0]
+            residual = length(now.image - now.value * now.w)
             values = np.append(self.values, now.value)
             # Half the goal: Rayleigh-Ritz will mix this residual into those of nearby values.
             goal = request.goal(values)[-1] / 2
@@ -82,10 +83,13 @@ class _Search:
         return is_done
 
     def _iterate(self, w: Array) -> Iterate:
-        w, _ = extend(self.matrix.backend, self.found, w, self.request)
-        image = self.matrix.times(w)
-        image = image - image @ self.found.T @ self.found
-        return Iterate(w=w, image=image, value=float((image * w).sum()))
+        w = self._deflated(w)
+        w /= length(w)
+        image = self._deflated(self.matrix.times(w))
+        return Iterate(w=w, image=image, value=dot(image, w))
+
+    def _deflated(self, w: Array) -> Array:
+        return w - w @ self.found.T @ self.found
 
     def _later_axes(self) -> int:
         """The fewest that can follow the next one."""
