@@ -49,10 +49,8 @@ class Precision(NamedTuple):
         widest = self.widest_multiplier
         return bool(1 / widest < multiplier.min(initial=1) and multiplier.max(initial=1) < widest)
 
-    def sufficed(self, spectrum: Spectrum, contract: Contract, total: float, rank: int) -> bool:
-        """Whether the eigenpairs, and what they leave of the total, need no higher rung."""
-        if not contract.resolves(spectrum).all():
-            return False
+    def shows_the_rest(self, spectrum: Spectrum, total: float, rank: int) -> bool:
+        """Whether what the eigenpairs leave of the total needs no higher rung."""
         if len(spectrum.values) >= rank or spectrum.rest is not None:
             return True
         return 1 - spectrum.values.sum() / total > self.smallest_rest

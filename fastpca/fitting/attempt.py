@@ -14,3 +14,4 @@ class Attempt(NamedTuple):
     request: Request
     contract: Contract
     spectrum: Spectrum  # what the plan's solver found
+    is_resolved: bool  # whether the contract resolves all of that

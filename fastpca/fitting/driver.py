@@ -45,7 +45,8 @@ def _solve_on(problem: Problem, source: Source, backend: Backend) -> Model:
     while request.count:
         budgeted = replace(request, time_budget=plan.time_budget) if plan.fallback else request
         spectrum = plan.solver.solve(prepared.operator, budgeted)
-        attempt = Attempt(plan, prepared, request, contract, spectrum)
+        is_resolved = bool(contract.resolves(spectrum).all())
+        attempt = Attempt(plan, prepared, request, contract, spectrum, is_resolved)
         remedied = _remedy(attempt)
         if remedied is not None:
             spectrum = remedied
@@ -97,7 +98,7 @@ def _remedy(attempt: Attempt) -> Spectrum | None:
     """The answer, if the attempt fell short in a way that can be mended without a stronger plan."""
     found = attempt.spectrum
     total = attempt.prepared.columns.total
-    if attempt.contract.resolves(found).all() and not rest_would_cancel(found, total):
+    if attempt.is_resolved and not rest_would_cancel(found, total):
         return None
     for remedy in REMEDIES:
         spectrum = remedy(attempt)
@@ -108,7 +109,9 @@ def _remedy(attempt: Attempt) -> Spectrum | None:
 
 def _escalate(attempt: Attempt) -> tuple[Plan, str] | None:
     """A stronger plan and the reason for it, or None if this one has done what can be done."""
-    plan, (operator, columns, _), _, contract, spectrum = attempt
+    plan = attempt.plan
+    operator, columns, _ = attempt.prepared
+    spectrum = attempt.spectrum
     if spectrum.exhausted and plan.fallback:
         note = f"{plan.solver.name} was converging slowly, so {plan.fallback.name} took over."
         return plan.handed_to(plan.fallback), note
@@ -116,7 +119,7 @@ def _escalate(attempt: Attempt) -> tuple[Plan, str] | None:
     precision = operator.precision
     higher = plan.ladder[plan.ladder.index(precision) + 1 :]
     can_climb = higher and not spectrum.exhausted
-    if can_climb and not precision.sufficed(spectrum, contract, columns.total, operator.rank):
+    if can_climb and not _has_sufficed(attempt):
         note = (
             f"{precision.name} products were too coarse, so they were redone in {higher[0].name}."
         )
@@ -136,10 +139,18 @@ def _escalate(attempt: Attempt) -> tuple[Plan, str] | None:
     return plan.handed_to(last)._replace(last_resort=None), note
 
 
+def _has_sufficed(attempt: Attempt) -> bool:
+    """Whether the eigenpairs, and what they leave of the total, need no higher rung."""
+    operator, columns, _ = attempt.prepared
+    shows_the_rest = operator.precision.shows_the_rest
+    return attempt.is_resolved and shows_the_rest(attempt.spectrum, columns.total, operator.rank)
+
+
 def _finish(attempt: Attempt) -> Spectrum:
     """With its small values resolved, its rest measured, and axes for its vectors."""
-    plan, (operator, columns, sample), request, contract, spectrum = attempt
-    if plan.solver.needs != "factor":
+    plan, prepared, request, contract, spectrum, is_resolved = attempt
+    operator, columns, sample = prepared
+    if not is_resolved and plan.solver.needs != "factor":
         spectrum = resolve_small_values(plan.solver, operator, request, contract, spectrum)
     spectrum = with_rest(operator, request, spectrum, columns.total, sample.rounding)
     return spectrum._replace(vectors=operator.axes(spectrum.vectors))

@@ -34,14 +34,15 @@ def dominant_columns(squares: np.ndarray, count: int) -> np.ndarray:
 
 def solve_graded(attempt: Attempt) -> Spectrum | None:
     """The answer from the float64 covariance matrix alone, if a few columns dwarf the others."""
-    plan, (operator, columns, sample), request, contract, _ = attempt
-    if plan.solver.needs != "covariance" or request.target_sum is not None:
+    operator, columns, sample = attempt.prepared
+    request = attempt.request
+    if attempt.plan.solver.needs != "covariance" or request.target_sum is not None:
         return None
     if not isinstance(operator, Data) or operator.precision is not FLOAT64:
         return None
     if not len(dominant_columns(columns.squares[columns.varying], request.count)):
         return None
-    spectrum = _to_own_digits(operator.covariance(), request, contract)
+    spectrum = _to_own_digits(operator.covariance(), request, attempt.contract)
     if spectrum is None:
         return None
     return with_rest(operator, request, spectrum, columns.total, sample.rounding)

@@ -27,7 +27,8 @@ FLOOR_SHARE = 0.5  # of the contract's floor, that a singular value reported as 
 
 def complete_low_rank(attempt: Attempt) -> Spectrum | None:
     """The answer if all that is unresolved is null. Its passes count as the operator's."""
-    _, (operator, _, sample), request, contract, spectrum = attempt
+    _, prepared, request, contract, spectrum, _ = attempt
+    operator, _, sample = prepared
     if contract.dtype != np.float32 or request.target_sum is not None:
         return None
     rank = _apparent_rank(spectrum, contract)

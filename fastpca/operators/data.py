@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from operator import iadd
 from typing import TypeVar
 
@@ -45,12 +45,19 @@ class Data(RowOperator):
         self.passes = 1
         rows = min(moments.rows, round(moments.observations))
         self.rank = min(self.size, rows - 1 if columns.center else rows)
-        shift = _shift(columns, moments, source.dtype)
-        self.centring = Centring.of(moments, shift, columns.multiplier, backend, precision)
-        offset = self.centring.offset
-        # Fused products correct for the offset afterwards, which is accurate while it is small.
+
+    @cached_property
+    def centring(self) -> Centring:
+        shift = _shift(self.columns, self.moments, self.source.dtype)
+        multiplier = self.columns.multiplier
+        return Centring.of(self.moments, shift, multiplier, self.backend, self.precision)
+
+    @cached_property
+    def fused(self) -> bool:
+        """Whether products may correct for the offset afterwards, which needs it to be small."""
         # This is no job for BLAS, whose threads would go on spinning through the next pass.
-        self.fused = moments.weight * np.sum(offset**2) <= SMALL_OFFSET * columns.total
+        offset_squares = self.moments.weight * np.sum(self.centring.offset**2)
+        return bool(offset_squares <= SMALL_OFFSET * self.columns.total)
 
     def fold(self, function: Callable[[CentredRows], T], merge: Callable[[T, T], T]) -> T:
         self.passes += 1

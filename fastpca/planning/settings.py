@@ -14,6 +14,7 @@ from ..moments import Divisors, Scaling
 from .parameters import DIVISORS, check
 
 Seed: TypeAlias = int | np.random.RandomState | np.random.Generator | None
+INTEGERS = (int, Integral)  # the first is far quicker to test for
 
 
 @dataclass(kw_only=True)
@@ -52,13 +53,15 @@ class Settings:
     @property
     def count(self) -> int | None:
         """`n_components`, if it is a number of them."""
-        return int(self.n_components) if isinstance(self.n_components, Integral) else None
+        return int(self.n_components) if isinstance(self.n_components, INTEGERS) else None
 
     @property
     def fraction(self) -> float | None:
         """`n_components`, if it is a share of the variance."""
         wanted = self.n_components
-        return None if wanted is None or isinstance(wanted, Integral | str) else float(wanted)
+        if wanted is None or isinstance(wanted, str) or self.count is not None:
+            return None
+        return float(wanted)
 
     @property
     def memory_bytes(self) -> int | None:
