@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numba
 from numba.extending import overload
@@ -12,6 +12,7 @@ from numba.extending import overload
 from .cache import ForgivingCache
 
 Function = Callable[..., Any]
+Flag = Literal[True] | None  # from `compiled_in`. A kernel asks whether it is None.
 
 # Kernels are serial and release the GIL: Numba's own threading layers abort under fork or
 # concurrent callers. No fastmath, so that NaN and infinity reach the sums that reveal them.
@@ -50,6 +51,11 @@ def helper(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """Compile a function as part of its caller: quicker than `helper` if it is short or has one."""
     return numba.njit(inline="always", no_cpython_wrapper=True, **_OPTIONS)(function)
+
+
+def compiled_in(flag: bool) -> Flag:
+    """A flag whose type tells its value, so that a kernel is compiled for that value alone."""
+    return True if flag else None
 
 
 def by_class(versions: dict[type, Any]) -> Function:

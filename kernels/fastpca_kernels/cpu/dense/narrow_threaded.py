@@ -5,12 +5,13 @@ import numpy as np
 from ...centred import Centred
 from ...sizes import round_up
 from ...threads import Span, run
-from ..buffers import aligned, padded_copy
+from ..buffers import padded_copy
+from ..jit import compiled_in
 from ..simd import MAX_LANES
 from ..totals import added_up, own_outputs
 from . import division, narrow
 from .narrow import VECTORS
-from .packing import Shifted, in_memory_order, is_column_major
+from .packing import LOW, SCALE, Shifted, in_memory_order, is_column_major
 
 SHORTEST_ROWS = 128  # along memory. In shorter ones, the time goes on summing the lanes.
 VALUE_PRODUCTS = 16  # what each value of z costs, as `division` counts
@@ -52,16 +53,17 @@ def _sweep(y: Shifted, b: np.ndarray, scores: np.ndarray, n_threads: int) -> np.
     sets the scores to y @ b.T.
     """
     n, d = y.x.shape
-    height = narrow.slab_rows(y.x)
+    by_row = compiled_in(y.by_row)
+    affine = y.affine[:, : n if y.by_row else d]
+    is_scaled = compiled_in(bool(np.any(affine[SCALE] != 1) or affine[LOW].any()))
     workers = division.count_workers(n * d * VALUE_PRODUCTS, n_threads)
     side = 0 if b.size and scores.size else round_up(d, MAX_LANES)
     outs = own_outputs(workers, (VECTORS, side))
 
     def work(task: tuple[int, Span]) -> None:
         group, rows = task
-        own_scores = scores if scores.size else aligned((height, VECTORS), b.dtype)
-        recent = aligned((VECTORS, side), b.dtype)
-        narrow.sweep(y, rows, height, b, own_scores, recent, outs[group])
+        scratch = narrow.allocate_scratch(y, side)
+        narrow.sweep(y, by_row, is_scaled, rows, b, scores, scratch, outs[group])
 
     for spans in division.row_groups(n, d * VALUE_PRODUCTS, workers, groups=workers):
         run(work, enumerate(spans), workers)

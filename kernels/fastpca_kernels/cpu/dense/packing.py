@@ -104,11 +104,16 @@ def _filled(value: Any, fill: np.ndarray | None, by_row: bool, row: int, left: i
 
 
 @helper
+def filled(z: Shifted, row: int, left: int, count: int) -> Any:
+    """One vector of a row of x, with its gaps filled. `count` is `read`'s."""
+    return _filled(read(z.x, row, left, count, z.affine), z.fill, z.by_row, row, left)
+
+
+@helper
 def centred(z: Shifted, row: int, left: int, count: int, affine: tuple[Any, Any, Any]) -> Any:
     """One vector of a row, before weights. `count` is `read`'s."""
     high, scale, low = affine
-    value = _filled(read(z.x, row, left, count, z.affine), z.fill, z.by_row, row, left)
-    return multiply_add(value - high, scale, low)
+    return multiply_add(filled(z, row, left, count) - high, scale, low)
 
 
 @inlined

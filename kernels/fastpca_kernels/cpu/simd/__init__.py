@@ -17,6 +17,7 @@ _triple, _cpu, _features = cpu_target.target_context.codegen().magic_tuple()
 
 HAS_AVX512 = "+avx512bw" in _features
 HAS_AVX2 = "+avx2" in _features
+HAS_F16C = "+f16c" in _features
 HAS_VNNI = ("+avx512vnni" if HAS_AVX512 else "+avxvnni") in _features
 VECTOR_BYTES = 64 if HAS_AVX512 else 32
 MAX_LANES = 16  # of 32 bits, in the widest vector: sizes made of these suit every CPU

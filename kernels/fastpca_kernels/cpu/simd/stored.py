@@ -8,7 +8,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from . import codegen
+from . import HAS_F16C, codegen
 from .codegen import F32, I16, I32, I64, Array, Intrinsic, advance, define, same_lanes
 from .vectors import Vector
 
@@ -33,9 +33,11 @@ def readable(x: np.ndarray) -> np.ndarray:
 
 
 def _decode(builder: ir.IRBuilder, bits: ir.Value, name: str) -> ir.Value:
-    """float32 from 16-bit floats, by integer arithmetic: not every CPU has an instruction."""
+    """float32 from 16-bit floats: by integer arithmetic, where the CPU has no instruction."""
     words = same_lanes(bits, I32)
     floats = same_lanes(bits, F32)
+    if name == "float16" and HAS_F16C:
+        return builder.fpext(builder.bitcast(bits, same_lanes(bits, ir.HalfType())), floats)
     upper_half = builder.shl(builder.zext(bits, words), words(16))
     if name == "bfloat16":
         return builder.bitcast(upper_half, floats)
