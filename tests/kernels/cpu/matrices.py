@@ -9,7 +9,7 @@ from fastpca_kernels.centred import Centred
 # Either side of a vector, a tile, a slab, a panel and a block.
 SIZES = [1, 2, 7, 8, 9, 15, 16, 17, 47, 49, 65, 130, 255, 257, 513, 800, 1601]
 MAX_VALUES = 300_000
-WIDTHS = st.sampled_from([1, 3, 16, 17, 50])
+WIDTHS = st.sampled_from([1, 3, 7, 16, 17, 50])
 THREADS = st.sampled_from([1, 3, 64])
 PRODUCT_DTYPES = {"f4": np.float32, "f8": np.float64, "i1": np.float64}
 TOLERANCES = {np.float32: 2e-5, np.float64: 1e-12}

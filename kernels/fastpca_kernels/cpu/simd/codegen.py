@@ -171,7 +171,7 @@ def unary(builder: ir.IRBuilder, name: str, vector: ir.Value) -> ir.Value:
 def prefetch(builder: ir.IRBuilder, address: ir.Value) -> None:
     """Ask for the cache line at an integer address, which need not be valid."""
     for_reading = I32(0)
-    into_l2 = I32(2)
+    into_l1 = I32(3)
     as_data = I32(1)
     pointer = builder.inttoptr(address, cgutils.voidptr_t)
-    call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, for_reading, into_l2, as_data)
+    call(builder, "llvm.prefetch.p0", ir.VoidType(), pointer, for_reading, into_l1, as_data)

@@ -12,7 +12,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from . import VECTOR_BYTES, codegen
+from . import LINE_BYTES, VECTOR_BYTES, codegen
 from .codegen import F64, I64, Array, Index, Intrinsic, define
 
 
@@ -63,6 +63,13 @@ def lanes(_: Any, array: types.Array) -> Intrinsic:
 def splat(_: Any, value: types.Float) -> Intrinsic:
     """A vector with the value in every lane."""
     vector = Vector(value)
+    return define(vector(value), lambda builder, value: codegen.splat(builder, value, vector.count))
+
+
+@intrinsic
+def splat_line(_: Any, value: types.Float) -> Intrinsic:
+    """The same, with as many lanes as fill a cache line."""
+    vector = Vector(value, 8 * LINE_BYTES // value.bitwidth)
     return define(vector(value), lambda builder, value: codegen.splat(builder, value, vector.count))
 
 
@@ -201,6 +208,16 @@ def add_to(_: Any, totals: types.Array, index: types.Type, vector: Vector) -> In
         codegen.add_to(builder, codegen.pointer_to(builder, totals, index), vector)
 
     return define(types.void(totals, index, vector), build)
+
+
+@intrinsic
+def prefetch_at(_: Any, array: types.Array, index: types.Type) -> Intrinsic:
+    """Ask for the cache line at an index, which may be past the array's end."""
+
+    def build(builder: ir.IRBuilder, array: Array, index: Index) -> None:
+        codegen.prefetch(builder, builder.ptrtoint(codegen.pointer_to(builder, array, index), I64))
+
+    return define(types.void(array, index), build)
 
 
 @intrinsic

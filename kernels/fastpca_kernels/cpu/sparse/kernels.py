@@ -7,8 +7,22 @@ import numpy as np
 from ...centred import Centred
 from ...threads import Span
 from ..jit import helper, inlined, kernel
-from ..simd.stored import address_of, prefetch, readable
-from ..simd.vectors import add_to, lanes, load, multiply_add, splat
+from ..simd import LINE_BYTES
+from ..simd.stored import readable
+from ..simd.vectors import (
+    add_to,
+    lanes,
+    load,
+    load_like,
+    multiply_add,
+    prefetch_at,
+    splat,
+    splat_line,
+    store,
+)
+
+LINE_VALUES = LINE_BYTES // 8
+ENTRIES_AHEAD = 512  # are prefetched: the CPU loses track of a stream among scattered reads
 
 
 class Csr(NamedTuple):
@@ -46,6 +60,13 @@ def value_of(z: Csr, entry: int) -> float:
 
 
 @helper
+def prefetch_entries(z: Csr, entry: int) -> None:
+    """Those that come a little after this one."""
+    prefetch_at(z.data, np.int64(entry) + ENTRIES_AHEAD)
+    prefetch_at(z.indices, np.int64(entry) + ENTRIES_AHEAD)
+
+
+@helper
 def root_of(z: Csr, row: int) -> float:
     return z.roots[row] if z.roots.size else 1.0
 
@@ -56,6 +77,7 @@ def add_moments(z: Csr, rows: Span, scale: np.ndarray, out: np.ndarray) -> None:
     for row in range(rows.start, rows.stop):
         weight = root_of(z, row) ** 2
         for entry in range(z.indptr[row], z.indptr[row + 1]):
+            prefetch_entries(z, entry)
             column = z.indices[entry]
             value = value_of(z, entry) * scale[column]
             out[column, 0] += weight * value
@@ -92,6 +114,7 @@ def pick(
     for row in range(rows.start, rows.stop):
         out.spans[row - slab.start, 0] = place
         for entry in range(z.indptr[row], z.indptr[row + 1]):
+            prefetch_entries(z, entry)
             # An unwanted entry is overwritten, since a branch here would be mispredicted.
             out.values[place] = scaled_value(z, row, entry, scale)
             out.indices[place] = z.indices[entry]
@@ -185,32 +208,41 @@ def multiply(z: Csr, rows: Span, v: np.ndarray, y: np.ndarray, out: np.ndarray) 
 
 
 @helper
+def _line_of(z: Csr, entry: int) -> np.int64:
+    """Where the row for an entry's column starts, in an array whose rows are cache lines."""
+    return np.int64(z.indices[entry]) * LINE_VALUES
+
+
+@helper
 def _plus_entry(z: Csr, entry: int, v: np.ndarray, total: Any, out: np.ndarray) -> Any:
     """total + the entry's product with v. It prefetches the row of out that the entry adds to."""
-    column = z.indices[entry]
-    prefetch(address_of(out, column, 0))
-    return multiply_add(splat(value_of(z, entry)), load(v, (column, 0)), total)
+    line = _line_of(z, entry)
+    prefetch_at(out, line)
+    return multiply_add(splat_line(value_of(z, entry)), load_like(v, line, total), total)
 
 
 @kernel
-def times_one_vector(z: Csr, rows: Span, v: np.ndarray, out: np.ndarray) -> None:
-    """out += z[rows].T @ (z[rows] @ v), where v's rows are one vector each."""
+def times_one_line(z: Csr, rows: Span, v: np.ndarray, out: np.ndarray) -> None:
+    """out += z[rows].T @ (z[rows] @ v), where v's rows are one cache line each."""
     one = np.uint64(1)
     last = np.uint64(len(z.indices)) - one
     for row in range(rows.start, rows.stop):
         start = np.uint64(z.indptr[row])
         stop = np.uint64(z.indptr[row + 1])
         # Two sums, so that one's additions hide the other's latency.
-        even = odd = splat(0.0)
+        even = odd = splat_line(0.0)
         entry = start
         while entry + one < stop:
+            prefetch_entries(z, entry)
             even = _plus_entry(z, entry, v, even, out)
             odd = _plus_entry(z, entry + one, v, odd, out)
             entry += one + one
         if entry < stop:
             even = _plus_entry(z, entry, v, even, out)
-        score = (even + odd) * splat(root_of(z, row) ** 2)
+        score = (even + odd) * splat_line(root_of(z, row) ** 2)
         for each in range(start, stop):
-            add_to(out, (z.indices[each], 0), splat(value_of(z, each)) * score)
-            in_next_row = z.indices[min(each + stop - start, last)]
-            prefetch(address_of(v, in_next_row, 0))
+            line = _line_of(z, each)
+            value = splat_line(value_of(z, each))
+            store(out, line, multiply_add(value, score, load_like(out, line, score)))
+            in_next_row = min(each + stop - start, last)
+            prefetch_at(v, _line_of(z, in_next_row))

@@ -13,12 +13,12 @@ from ...sizes import ceil_div
 from ...threads import Span
 from ..jit import helper, kernel
 from ..simd import VECTOR_BYTES
-from ..simd.vectors import add_to, load, multiply_add, splat
-from .kernels import Csr, scaled_value
+from ..simd.vectors import add_to, load_like, multiply_add, splat, widen
+from .kernels import Csr, prefetch_entries, scaled_value
 
 LANES = VECTOR_BYTES // 8
 PANEL_COLUMNS = 8 * LANES  # eight sums are enough to hide the latency of an addition
-STRIP_ROWS = (128 << 10) // (8 * PANEL_COLUMNS)  # so that a panel stays in L2
+STRIP_ROWS = (256 << 10) // (8 * PANEL_COLUMNS)  # so that a panel stays in L2
 
 
 class Strips(NamedTuple):
@@ -29,11 +29,11 @@ class Strips(NamedTuple):
     values: np.ndarray
 
 
-def allocate_strips(rows: int, columns: int, entries: int) -> Strips:
+def allocate_strips(rows: int, columns: int, entries: int, dtype: np.dtype) -> Strips:
     return Strips(
         starts=np.zeros((ceil_div(rows, STRIP_ROWS), columns + 2), np.uint64),
         rows=np.empty(entries, np.uint16),
-        values=np.empty(entries),
+        values=np.empty(entries, dtype),
     )
 
 
@@ -51,6 +51,7 @@ def sort_strips(
         cursors = starts[1:]
         starts[0] = cursors[0] = z.indptr[top] - z.indptr[slab.start]
         for entry in range(z.indptr[top], z.indptr[bottom]):
+            prefetch_entries(z, entry)
             counts[ranks[z.indices[entry]]] += one
         for rank in range(len(counts)):
             counts[rank] += cursors[rank]
@@ -67,10 +68,10 @@ def sort_strips(
 def _plus_products(sums: Any, value: Any, panel: np.ndarray, index: int) -> Any:
     """sums + value * the four vectors of the panel from an index on."""
     return (
-        multiply_add(value, load(panel, index), sums[0]),
-        multiply_add(value, load(panel, index + LANES), sums[1]),
-        multiply_add(value, load(panel, index + 2 * LANES), sums[2]),
-        multiply_add(value, load(panel, index + 3 * LANES), sums[3]),
+        multiply_add(value, widen(load_like(panel, index, value)), sums[0]),
+        multiply_add(value, widen(load_like(panel, index + LANES, value)), sums[1]),
+        multiply_add(value, widen(load_like(panel, index + 2 * LANES, value)), sums[2]),
+        multiply_add(value, widen(load_like(panel, index + 3 * LANES, value)), sums[3]),
     )
 
 
@@ -92,7 +93,7 @@ def add_panel(strips: Strips, first: int, panel: np.ndarray, out: np.ndarray) ->
                 continue
             left = right = (zero, zero, zero, zero)
             for entry in range(starts[column], starts[column + 1]):
-                value = splat(strips.values[entry])
+                value = splat(np.float64(strips.values[entry]))
                 index = np.int64(strips.rows[entry]) * PANEL_COLUMNS
                 left = _plus_products(left, value, panel, index)
                 right = _plus_products(right, value, panel, index + 4 * LANES)

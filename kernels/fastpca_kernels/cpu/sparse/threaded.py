@@ -84,8 +84,8 @@ def _sum_over_rows(
 
     def work(group: int) -> None:
         outs[group] = padded((z.x.shape[1], width), np.float64)  # cleared in this thread's cache
-        if v.shape[1] == LANES:
-            kernels.times_one_vector(matrix, spans[group], v, outs[group])
+        if v.shape[1] == kernels.LINE_VALUES:
+            kernels.times_one_line(matrix, spans[group], v, outs[group])
         else:
             kernels.multiply(matrix, spans[group], v, y, outs[group])
 

@@ -30,6 +30,9 @@ class Triangle:
     ) -> None:
         self.matrix = kernels.csr(z)
         self.scale = z.scale
+        # Products are in float64, but values that fit float32 are read twice as fast from it.
+        fits_float32 = z.is_unchanged and np.can_cast(z.x.dtype, np.float32)
+        self.dtype = np.dtype(np.float32 if fits_float32 else np.float64)
         self.ranking = ranking
         self.ranks = np.argsort(ranking.columns).astype(np.uint32)
         self.bands = bands
@@ -58,13 +61,13 @@ class Triangle:
     def _panel_tasks(self, slab: Span, parts: list[Span], entries: int) -> _Tasks:
         if not self.products:
             return _Tasks([], [])
-        strips = popular.allocate_strips(slab.stop - slab.start, len(self.out), entries)
+        strips = popular.allocate_strips(slab.stop - slab.start, len(self.out), entries, self.dtype)
 
         def sort(rows: Span) -> None:
             popular.sort_strips(self.matrix, slab, rows, self.scale, self.ranks, strips)
 
         def multiply(first: int) -> None:
-            panel = aligned((STRIP_ROWS, PANEL_COLUMNS), np.float64)
+            panel = aligned((STRIP_ROWS, PANEL_COLUMNS), self.dtype)
             popular.add_panel(strips, first, panel, self.products[first])
 
         return _Tasks(

@@ -15,6 +15,7 @@ from ..matrices import (
     moments_of,
     normal,
     sparse_matrices,
+    uncentred,
     weighted,
     written_out,
 )
@@ -45,6 +46,14 @@ def test_scatter_with_popular_columns(monkeypatch, n_threads, scratch_bytes, den
     values = written_out(z)
     scatter, _ = sparse.scatter(z, n_threads)
     assert_close(scatter, values.T @ values, z)
+
+
+def test_float32_values_are_multiplied_in_float64():
+    x = sp.csr_array(normal(1300, 70).astype("f4"))
+    assert division.rank_columns(x).popular
+    z = uncentred(x, np.float64)
+    values = written_out(z)
+    assert_close(sparse.scatter(z, 2)[0], values.T @ values, z)
 
 
 @given(z=sparse_matrices(), width=WIDTHS, n_threads=THREADS)
