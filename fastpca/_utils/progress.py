@@ -16,7 +16,9 @@ class _Bar:
     """Counts rows within a pass. tqdm is imported only once there is something to show."""
 
     def __init__(self, delay: float) -> None:
-        self.due, self.passes, self.rows = time.monotonic() + delay, 1, 0
+        self.due = time.monotonic() + delay
+        self.passes = 1
+        self.rows = 0
         self.shown: Any = None
 
     def advance(self, rows: int, total: int | None) -> None:
@@ -37,14 +39,18 @@ class _Bar:
 _bar: ContextVar[_Bar | None] = ContextVar("bar", default=None)
 
 
+def _new_bar(progress: bool | str) -> _Bar | None:
+    if progress != "auto":
+        return _Bar(delay=0) if progress else None
+    in_notebook = "ipykernel" in sys.modules
+    on_terminal = sys.stderr is not None and sys.stderr.isatty()
+    return _Bar(DELAY) if in_notebook or on_terminal else None
+
+
 @contextmanager
 def showing(progress: bool | str) -> Iterator[None]:
-    watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
-    bar = (
-        _Bar(DELAY if progress == "auto" else 0)
-        if (watched if progress == "auto" else progress)
-        else None
-    )
+    """The context in which passes are shown, as an estimator's `progress` asks."""
+    bar = _new_bar(progress)
     token = _bar.set(bar)
     try:
         yield
@@ -55,14 +61,17 @@ def showing(progress: bool | str) -> Iterator[None]:
 
 
 def advance(rows: int, total: int | None) -> None:
+    """Count more rows of this pass, out of its total if that is known."""
     if bar := _bar.get():
         bar.advance(rows, total)
 
 
 def finish_pass(rows: int | None) -> None:
+    """Fill the bar, and count the next rows from 0."""
     if bar := _bar.get():
         bar.advance(max(0, (rows or 0) - bar.rows), rows)
-        bar.passes, bar.rows = bar.passes + 1, 0
+        bar.passes += 1
+        bar.rows = 0
 
 
 def within_pass() -> AbstractContextManager[None]:

@@ -12,4 +12,5 @@ def parse_bytes(text: str) -> int | None:
     if size is None:
         return None
     base = 1024 if size["binary"] else 1000
-    return int(float(size["number"]) * base ** POWERS[size["prefix"]]) or None
+    count = int(float(size["number"]) * base ** POWERS[size["prefix"]])
+    return count if count > 0 else None
