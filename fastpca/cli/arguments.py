@@ -9,6 +9,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import get_args
 
+from .. import __version__
 from .._utils.choices import BackendName, CountRule, ScaleRule, SolverName
 from .._utils.sizes import parse_bytes
 
@@ -29,6 +30,7 @@ def parse(argv: Sequence[str] | None) -> Namespace:
 
 def _make_parser() -> ArgumentParser:
     root = ArgumentParser(prog="fastpca", description="Principal component analysis of a file.")
+    root.add_argument("--version", action="version", version=f"fastpca {__version__}")
     commands = root.add_subparsers(title="commands", dest="command", required=True)
 
     def command(name: str, module: str, summary: str) -> ArgumentParser:

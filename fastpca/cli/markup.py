@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 FIGURE_INCHES = (6, 4.8)
+WIDE_INCHES = (11, 4)  # for one that has the width of the page
 VECTOR_POINTS = 2000  # more are embedded as an image, to keep the page small
 IMAGE_DPI = 150
 POSITIVE_RGB = "31 119 180"  # Matplotlib's blue
@@ -23,9 +24,11 @@ ul { padding-left: 1.2rem } p, caption { color: #555 } caption { text-align: lef
 .pair { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(26rem, 100%), 1fr));
         gap: 1.5rem; align-items: start }
 svg { width: 100%; height: auto } .scroll { overflow-x: auto }
-table { border-collapse: collapse; font-variant-numeric: tabular-nums; overflow-wrap: normal }
+table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { padding: .15rem .7rem; text-align: right; border-bottom: 1px solid #eee }
-th:first-child, td:first-child { text-align: left }
+th { overflow-wrap: normal } td { white-space: nowrap }
+.text { text-align: left; white-space: normal; overflow-wrap: anywhere; min-width: 6em }
+@media (max-width: 30rem) { table { font-size: .8rem } th, td { padding: .15rem .3rem } }
 """
 
 
@@ -50,7 +53,9 @@ def side_by_side(pieces: Sequence[str]) -> str:
     return f'<div class="pair">{"".join(pieces)}</div>'
 
 
-def figure(title: str, draw: Callable[[Axes], object]) -> str:
+def figure(
+    title: str, draw: Callable[[Axes], object], inches: tuple[float, float] = FIGURE_INCHES
+) -> str:
     """Inline SVG whose text the browser sets, since it has fonts for more scripts."""
     svg = io.StringIO()
     with (
@@ -58,7 +63,7 @@ def figure(title: str, draw: Callable[[Axes], object]) -> str:
         warnings.catch_warnings(),
     ):
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        picture = Figure(FIGURE_INCHES, layout="constrained")
+        picture = Figure(inches, layout="constrained")
         ax = picture.add_subplot()
         draw(ax)
         for points in ax.collections:
@@ -73,22 +78,30 @@ def table(
     headings: Sequence[str],
     rows: Sequence[Sequence[str]],
     caption: str = "",
+    text_columns: int = 1,
     shades: np.ndarray | None = None,
 ) -> str:
-    """`shades` run from -1 to 1, for all columns but the first."""
-    top = "".join(f"<th>{escape(heading)}</th>" for heading in headings)
-    lines = [f"<tr>{top}</tr>"]
+    """The first columns hold text, which wraps. `shades` run from -1 to 1, for the others."""
+    top = [_text("th", heading) for heading in headings[:text_columns]]
+    top += [f"<th>{escape(heading)}</th>" for heading in headings[text_columns:]]
+    lines = [f"<tr>{''.join(top)}</tr>"]
     if caption:
         lines.insert(0, f"<caption>{escape(caption)}</caption>")
-    for index, (name, *texts) in enumerate(rows):
-        row_shades = [None] * len(texts) if shades is None else shades[index]
-        cells = "".join(map(_cell, texts, row_shades))
-        lines.append(f"<tr>{_cell(name, None)}{cells}</tr>")
+    for index, row in enumerate(rows):
+        numbers = row[text_columns:]
+        row_shades = [None] * len(numbers) if shades is None else shades[index]
+        cells = [_text("td", text) for text in row[:text_columns]]
+        cells += map(_number, numbers, row_shades)
+        lines.append(f"<tr>{''.join(cells)}</tr>")
     content = "\n".join(lines)
     return f'<div class="scroll"><table>{content}</table></div>'
 
 
-def _cell(text: str, shade: float | None) -> str:
+def _text(tag: str, text: str) -> str:
+    return f'<{tag} class="text">{escape(text)}</{tag}>'
+
+
+def _number(text: str, shade: float | None) -> str:
     if shade is None:
         return f"<td>{escape(text)}</td>"
     rgb = POSITIVE_RGB if shade > 0 else NEGATIVE_RGB

@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import BasePCA, Dataset
 
-MOST_COMPONENTS = 40  # in a table for people
+MOST_COMPONENTS = 40  # in a printed table
 MOST_NAMES = 40  # in a line
 VARIANCE_HEADINGS = ["Component", "Variance", "Share", "Cumulative"]
 
@@ -24,9 +24,9 @@ def variable_names(pca: BasePCA) -> list[str]:
 
 
 def loadings(pca: BasePCA) -> np.ndarray:
-    """As from `analysis.loadings`, which would import pandas to label them."""
+    """As from `analysis.loadings`, which is slow to import. No zero has a minus sign."""
     model = pca.model_
-    return model.components.T * np.where(model.null, 0, model.deviations)
+    return np.where(model.null, 0.0, model.components.T * model.deviations) + 0.0
 
 
 def title(data: Dataset) -> str:
@@ -41,10 +41,10 @@ def reading_lines(data: Dataset) -> list[str]:
     files = f"Read {title(data)}"
     if data.description:
         files += f" ({data.description})"
-    rows = f"Used {data.kept_rows:,} rows"
+    rows = f"Used {_counted(data.kept_rows or 0, 'row')}"
     if data.dropped_rows:
         rows += f", after dropping {data.dropped_rows:,} with missing cells"
-    columns = f"Used {data.shape[1]:,} columns"
+    columns = f"Used {_counted(data.shape[1], 'column')}"
     if data.names:
         columns += f": {_listing(data.names)}"
     by_reason: dict[str, list[str]] = {}
@@ -52,6 +52,10 @@ def reading_lines(data: Dataset) -> list[str]:
         by_reason.setdefault(reason, []).append(name)
     aside = [f"Set aside {_listing(names)}: {reason}" for reason, names in by_reason.items()]
     return [files, rows, columns, *aside]
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def _listing(names: Sequence[str]) -> str:
@@ -74,7 +78,7 @@ def method_line(pca: BasePCA) -> str:
     return "; ".join(steps)
 
 
-def variance_rows(pca: BasePCA) -> list[list[str]]:
+def variance_rows(pca: BasePCA, most: int) -> list[list[str]]:
     """Of many components, the first ones and the last."""
     shares = pca.explained_variance_ratio_
     columns = (component_names(pca), pca.explained_variance_, shares, shares.cumsum())
@@ -82,13 +86,13 @@ def variance_rows(pca: BasePCA) -> list[list[str]]:
         [name, f"{variance:.6g}", f"{share:.2%}", f"{cumulative:.2%}"]
         for name, variance, share, cumulative in zip(*columns, strict=True)
     ]
-    if len(rows) <= MOST_COMPONENTS:
+    if len(rows) <= most:
         return rows
-    return [*rows[: MOST_COMPONENTS - 2], ["...", "", "", ""], rows[-1]]
+    return [*rows[: most - 2], ["...", "", "", ""], rows[-1]]
 
 
 def as_text(pca: BasePCA, data: Dataset) -> str:
-    rows = [VARIANCE_HEADINGS, *variance_rows(pca)]
+    rows = [VARIANCE_HEADINGS, *variance_rows(pca, MOST_COMPONENTS)]
     table = ["{:<9} {:>13} {:>8} {:>11}".format(*row).rstrip() for row in rows]
     return "\n".join([*reading_lines(data), method_line(pca), "", *table])
 

@@ -14,6 +14,8 @@ SAMPLE_CELLS = 8_000_000
 LEAST_SAMPLE_ROWS = 100
 LIMIT_BYTES_PER_CELL = 32  # under --memory-limit: the sample is joined, and then extended
 EXTREMES = 10  # rows that are kept for each statistic
+JUDGING_SHARE = 0.5  # components for each row, beyond which T² says little of a fitted row
+PLOTTED_COMPONENTS = 2
 
 
 class Outlier(NamedTuple):
@@ -25,6 +27,7 @@ class Outlier(NamedTuple):
 
 
 class Survey(NamedTuple):
+    judge: BasePCA  # the model that gave T² and SPE
     sample: Batch  # rows drawn at random, or all of them
     plotted: Batch  # those, and any outliers that they lack
     by_t2: list[Outlier]  # the largest first
@@ -32,17 +35,18 @@ class Survey(NamedTuple):
 
 
 def survey(pca: BasePCA, data: Dataset, arguments: Namespace) -> Survey:
+    judge = _judge(pca)
     sampled = _sample_positions(data, arguments.memory_limit)
     sample = []
     by_t2: list[Outlier] = []
     by_spe: list[Outlier] = []
     start = 0
-    for batch in batches(data, arguments, width=pca.n_components_):
+    for batch in batches(data, arguments, width=judge.n_components_):
         stop = start + len(batch)
         picks = sampled[(start <= sampled) & (sampled < stop)] - start
         if len(picks):
             sample.append(batch.take(picks))
-        t2, spe = analysis.t2_and_spe(pca, batch)
+        t2, spe = analysis.t2_and_spe(judge, batch)
         by_t2 = _largest(by_t2, t2, batch, start)
         by_spe = _largest(by_spe, spe, batch, start)
         start = stop
@@ -50,7 +54,14 @@ def survey(pca: BasePCA, data: Dataset, arguments: Namespace) -> Survey:
     unsampled = {x.position: x.row for x in by_t2 + by_spe if x.position not in sampled}
     joined = Batch.join(sample)
     plotted = Batch.join([joined, *unsampled.values()])
-    return Survey(sample=joined, plotted=plotted, by_t2=by_t2, by_spe=by_spe)
+    return Survey(judge=judge, sample=joined, plotted=plotted, by_t2=by_t2, by_spe=by_spe)
+
+
+def _judge(pca: BasePCA) -> BasePCA:
+    """With nearly as many components as rows, all rows have the same T² and no SPE."""
+    if pca.fit_report_.rank > max(PLOTTED_COMPONENTS, JUDGING_SHARE * pca.n_samples_):
+        return pca.truncate(PLOTTED_COMPONENTS)
+    return pca
 
 
 def _sample_positions(data: Dataset, memory_limit: int | None) -> np.ndarray:

@@ -19,7 +19,7 @@ from scipy import sparse
 from sklearn.datasets import load_iris
 from sklearn.decomposition import PCA
 
-from fastpca import load
+from fastpca import __version__, load
 from fastpca.cli import main
 
 IRIS = load_iris()
@@ -167,6 +167,42 @@ def test_the_report_finds_an_outlier_that_its_sample_missed(run, monkeypatch, k,
     assert all(link.startswith(("#", "data:")) for link in page.links)
     after = page.texts[page.texts.index("Worst fitted by the components") :]
     assert next(text for text in after if text.startswith("flower")) == "flower 77"
+
+
+@pytest.mark.parametrize("rows, flags", [(12, ""), (12, "-k 10"), (45, "")])
+def test_the_report_ranks_rows_although_there_are_as_many_components(run, rows, flags):
+    values = np.random.default_rng(0).normal(size=(rows, 40))
+    values[7] += 3
+    pd.DataFrame(values).rename(index="mouse {}".format).add_prefix("gene").to_csv("wide.csv")
+    run(f"fit wide.csv --report r.html {flags}")
+    texts = Page("r.html").texts
+    after = texts[texts.index("Farthest out along the components") :]
+    first = after.index("mouse 7")
+    reference = PCA(2, whiten=True).fit_transform(values)
+    assert not any(text.startswith("mouse") for text in after[:first])
+    assert after[first + 1] == f"{(reference[7] ** 2).sum():.4g}"
+    assert "Worst fitted by the components" in after
+    assert ("mouse 7" in texts[: -len(after)]) == (rows == 12)  # few points are named
+
+
+def test_the_report_of_spectra_shows_every_band(run):
+    nm = np.arange(1100, 1700, 2)
+    bands = np.exp(-(((nm - np.array([[1200], [1400], [1600]])) / 60) ** 2))
+    amounts = np.random.default_rng(0).normal(0, [30, 5, 1], (20, 3))
+    pd.DataFrame(amounts @ bands, columns=nm).to_csv("nir.csv", index=False)
+    run("fit nir.csv --header -k 4 --report r.html --loadings l.csv")
+    page = Page("r.html")
+    assert page.tags.count("svg") == 4
+    table = page.texts[page.texts.index("Loading") :]
+    assert {"1200", "1400", "1600"} <= set(table)
+    assert "-0" not in table
+    assert not np.signbit(read("l.csv")["PC4"]).any()
+
+
+def test_version(capsys):
+    with pytest.raises(SystemExit, match="0"):
+        main(["--version"])
+    assert capsys.readouterr().out == f"fastpca {__version__}\n"
 
 
 @pytest.mark.parametrize(
