@@ -125,7 +125,18 @@ def test_varimax_is_a_rotation_to_a_maximum(k, normalize):
         assert np.var(nearby**2, axis=0).sum() <= np.var(after**2, axis=0).sum() + 1e-15
 
 
+def test_varimax_reaches_the_usual_iteration_s_maximum_among_many():
+    pca = PCA(12, scale=True).fit(np.random.default_rng(1).normal(size=(200, 80)))
+    usual = iterated_varimax(analysis.loadings(pca), 1e-15)
+    usual = usual[:, np.argsort(-np.sum(usual**2, axis=0))]
+    assert_up_to_sign(analysis.varimax(pca), usual, 1e-5)
+
+
 def test_varimax_leaves_a_symmetric_start():
+    blocks = np.kron(np.diag([1, 2, 3]), [[1, 0.6], [0.6, 1]])
+    rotated = analysis.varimax(PCA().fit_covariance(blocks))
+    shares = np.sort(rotated**2) / blocks.diagonal()[:, None]
+    assert_allclose(shares, [[0, 0, 0, 0, 0.1, 0.9]] * 6, atol=1e-8)
     rotated = analysis.varimax(PCA().fit_covariance([[1, 0.6], [0.6, 1]]))
     assert_allclose(np.sort(rotated) ** 2, [[0.1, 0.9]] * 2)
 
