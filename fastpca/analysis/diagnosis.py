@@ -41,7 +41,7 @@ def spe_contributions(pca: BasePCA, X: Matrix) -> Matrix:
 
     def parts(slab: Rows) -> Array:
         axes = slab.xp.asarray(model.components).astype(np.float64)
-        errors = standardised(slab, model)
+        errors = standardised(slab.values(), model, slab.xp)
         errors -= errors @ axes.T @ axes if k < d else errors
         errors *= errors
         return gaps.mend(
@@ -84,7 +84,7 @@ def t2_contributions(pca: BasePCA, X: Matrix) -> Matrix:
 
     def parts(slab: Rows) -> Array:
         axes = slab.xp.asarray(whitening)
-        values = standardised(slab, model)
+        values = standardised(slab.values(), model, slab.xp)
         return gaps.mend(
             slab,
             values * (values @ axes.T @ axes),

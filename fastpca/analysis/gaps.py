@@ -205,7 +205,7 @@ class GapModel:
         varies = xp.asarray(model.column_deviations > 0)
         basis = _span_of_gaps(whitening, ~seen & varies, xp)
 
-        cells = standardised(slab, model) * seen
+        cells = standardised(slab.values(), model, xp) * seen
         whitened = cells @ whitening
         whitened -= xp.einsum("nkm,nm->nk", basis, xp.einsum("nkm,nk->nm", basis, whitened))
         scores = whitened[:, r:]
@@ -236,13 +236,13 @@ class GapModel:
         return (slope * xp.sqrt(scaled) + (1 - slope) * np.sqrt(usual)) ** 2
 
 
-def standardised(rows: Rows, model: Model) -> Array:
-    """The filled rows, centred and scaled, as a dense float64 copy."""
-    xp = rows.xp
-    values = rows.values() - xp.asarray(model.require_mean())
+def standardised(values: Array, model: Model, xp: Any) -> Array:
+    """Rows in float64, centred and scaled in place."""
+    values -= xp.asarray(model.require_mean())
     if model.mean_remainder is not None:
         values -= xp.asarray(model.mean_remainder)
-    values *= xp.asarray(model.multiplier)
+    if model.scale is not None:
+        values *= xp.asarray(model.multiplier)
     return values
 
 

@@ -1,8 +1,9 @@
 """Cross-validation by held-out cells: how many components predict."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from numbers import Integral
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,11 +11,10 @@ from numpy.typing import ArrayLike
 from .. import Model, Rows
 from .._utils.choices import Auto, BackendName, Missing, ScaleRule
 from .._utils.matrices import Matrix, to_numpy
-from .._utils.spans import spans
 from .folds import FOLDS, fitted, fold_fits
-from .gaps import Array, standardised
+from .gaps import Array
+from .press import Fold
 
-UNDETERMINED = 1e-10  # of a unit axis's squared length: what is left below this is rounding
 HASH_BITS = 52  # which float64 holds exactly
 
 
@@ -93,7 +93,7 @@ def cross_validate(
         "progress": progress,
     }
     # This fit gives the units, and reads the rows. What fills their gaps is never used.
-    whole = fitted(X, 1, options | {"missing": "mean" if missing == "em" else missing})
+    whole = fitted(X, 0, options | {"missing": "mean" if missing == "em" else missing})
     hashes = to_numpy(whole.map_rows(lambda rows: _hashes(rows, whole.model_), X, 1))[:, 0]
     firsts = _first_hashes(hashes, n_folds)
     folds = np.searchsorted(firsts, hashes, side="right")
@@ -101,7 +101,7 @@ def cross_validate(
     models = [refit.model_ for refit, _ in fold_fits(X, folds, max_components, options)]
 
     errors = whole.map_rows(
-        lambda rows: _row_errors(rows, whole.model_, models, firsts), X, max_components + 1
+        lambda rows: _block_errors(rows, whole.model_, models, firsts), X, max_components + 1
     )
     shares = to_numpy(errors).sum(axis=0)
     unit = whole.model_.total_deviation or 1
@@ -136,19 +136,27 @@ def _check_room(max_components: int, folds: np.ndarray, columns: int) -> None:
 
 
 def _hashes(rows: Rows, model: Model) -> Array:
-    """A column of whole numbers that depend only on each row's cells, whatever block it is in."""
-    xp = rows.xp
-    d = model.components.shape[1]
-    odd = xp.asarray(np.random.default_rng(0).integers(2**64, size=d, dtype=np.uint64) | 1)
-    hashes = xp.empty((len(rows), 1))
+    """As a column."""
+    hashes = rows.xp.empty((len(rows), 1))
     for span, slab in rows.slabs(model):
-        values = slab.values() + 0.0  # a copy, in which -0 is 0
-        if (gaps := slab.gaps) is not None:
-            values[gaps] = 0
-        bits = xp.ascontiguousarray(values).view(np.uint64)
-        bits ^= bits >> np.uint64(32)  # or round numbers, whose low bits are 0, would collide
-        hashes[span, 0] = (bits * odd).sum(axis=1) >> np.uint64(64 - HASH_BITS)
+        hashes[span, 0] = _hashed(slab.values(), slab.gaps, rows.xp)
     return hashes
+
+
+def _hashed(values: Array, gaps: Array | None, xp: Any) -> Array:
+    """Whole numbers that depend only on each row's cells, whatever block it is in."""
+    values = values + 0.0  # a copy, in which -0 is 0
+    if gaps is not None:
+        values[gaps] = 0
+    bits = xp.ascontiguousarray(values).view(np.uint64)
+    bits ^= bits >> np.uint64(32)  # or round numbers, whose low bits are 0, would collide
+    bits *= xp.asarray(_odd_numbers(bits.shape[1]))
+    return (bits.sum(axis=1) >> np.uint64(64 - HASH_BITS)).astype(np.float64)
+
+
+@lru_cache(maxsize=1)
+def _odd_numbers(count: int) -> np.ndarray:
+    return np.random.default_rng(0).integers(2**64, size=count, dtype=np.uint64) | 1
 
 
 def _first_hashes(hashes: np.ndarray, n_folds: int) -> np.ndarray:
@@ -158,65 +166,17 @@ def _first_hashes(hashes: np.ndarray, n_folds: int) -> np.ndarray:
     return distinct[np.arange(1, count) * len(distinct) // count]
 
 
-def _row_errors(rows: Rows, whole: Model, models: list[Model], firsts: np.ndarray) -> Array:
-    """For each row and each count, under its fold's model, as shares of the total variance."""
+def _block_errors(rows: Rows, whole: Model, models: list[Model], firsts: np.ndarray) -> Array:
+    """Its rows sum to the block's errors for each count, as shares of the total variance."""
     xp = rows.xp
-    k = len(models[0].components)
-    errors = xp.empty((len(rows), k + 1))
-    for span, slab in rows.slabs(whole):
-        folds = xp.searchsorted(xp.asarray(firsts), _hashes(slab, whole)[:, 0], side="right")
-        values = standardised(slab, whole.in_units(whole.total_deviation or 1))
+    folds = [Fold(model, whole, xp) for model in models]
+    for _, slab in rows.slabs(whole):
+        values = slab.values()
         gaps = slab.gaps
-        # A row with gaps has axes of its own, which take k times its room.
-        step = len(slab) if gaps is None else len(slab) // k
-        for fold, model in enumerate(models):
-            held_out = xp.flatnonzero(folds == fold)
-            for part in spans(len(held_out), step):
-                at = held_out[part]
-                seen = xp.ones((1, values.shape[1])) if gaps is None else ~gaps[at]
-                errors[span.start + at] = _cell_errors(values[at], seen, whole, model, rows)
+        places = xp.searchsorted(xp.asarray(firsts), _hashed(values, gaps, xp), side="right")
+        for place, fold in enumerate(folds):
+            held_out = places == place
+            fold.add(values[held_out], None if gaps is None else ~gaps[held_out])
+    errors = xp.zeros((len(rows), len(models[0].components) + 1))
+    errors[0] = sum(fold.errors() for fold in folds)
     return errors
-
-
-def _cell_errors(values: Array, seen: Array, whole: Model, model: Model, rows: Rows) -> Array:
-    """Of rows in the units of the whole fit. One row of `seen` serves for all if they are complete.
-
-    As in any regression, leaving out a cell divides its residual by 1 less its leverage.
-    """
-    xp = rows.xp
-    to_fold = model.multiplier / whole.multiplier
-    shift = (model.require_mean() - whole.require_mean()) * whole.multiplier
-    shift /= whole.total_deviation or 1
-    cells = (values - xp.asarray(shift)) * xp.asarray(to_fold) * seen
-    to_whole = xp.asarray(1 / to_fold)
-
-    residuals = cells.copy()
-    spare = xp.ones(seen.shape)  # 1 less the leverage
-    errors = [rows.row_squares(cells * to_whole)]
-    for axis in _orthonormal_on(seen, model, rows):
-        residuals -= (
-            axis * xp.einsum("ij,ij->i", residuals, xp.broadcast_to(axis, cells.shape))[:, None]
-        )
-        spare -= axis * axis
-        left_out = residuals * (to_whole / spare.clip(UNDETERMINED))
-        if (alone := spare < UNDETERMINED).any():  # no other cell shows its score, which is then 0
-            left_out = xp.where(alone, cells * to_whole, left_out)
-        errors.append(rows.row_squares(left_out))
-    return xp.stack(errors, axis=1)
-
-
-def _orthonormal_on(seen: Array, model: Model, rows: Rows) -> Iterator[Array]:
-    """Each axis, for each row of `seen`: on those cells, and less its part along the axes before.
-
-    One that is null, or that adds nothing on those cells, is 0.
-    """
-    xp = rows.xp
-    axes = xp.asarray(np.where(model.null[:, None], 0, model.components.astype(np.float64)))
-    basis = xp.zeros((len(seen), *axes.shape))
-    for index, axis in enumerate(axes):
-        before = basis[:, :index]
-        rest = axis * seen
-        rest -= ((before @ rest[:, :, None]).transpose(0, 2, 1) @ before)[:, 0]
-        squares = (rest * rest).sum(axis=1, keepdims=True)
-        basis[:, index] = rest / xp.sqrt(xp.where(squares > UNDETERMINED, squares, np.inf))
-        yield basis[:, index]
