@@ -13,6 +13,8 @@ LETTER_WIDTH = 0.045
 NAME_WIDTH = 0.5
 NAME_HEIGHT = 0.11
 NAME_MARGIN = 0.03
+# Keeping an arrow clear of its ends would take matplotlib longer than drawing it.
+ARROW = {"arrowstyle": "->", "color": INK, "shrinkA": 0, "shrinkB": 0}
 
 
 def draw(ax: Axes, pca: BasePCA, tips: np.ndarray, max_arrows: int) -> None:
@@ -27,9 +29,10 @@ def draw(ax: Axes, pca: BasePCA, tips: np.ndarray, max_arrows: int) -> None:
     ax.axhline(0, color="0.8", linewidth=0.6, zorder=0)
     ax.axvline(0, color="0.8", linewidth=0.6, zorder=0)
     places = _places_for_names(tips[shown], radius)
+    leaders = np.hstack([tips[shown], places, np.full(places.shape, np.nan)])  # NaN lifts the pen
+    ax.plot(*leaders.reshape(-1, 2).T, color="0.5", linewidth=0.5)
     for tip, place, name in zip(tips[shown], places, names, strict=True):
-        ax.annotate("", tip, (0, 0), arrowprops={"arrowstyle": "->", "color": INK, "shrinkA": 0})
-        ax.plot(*np.transpose([tip, place]), color="0.5", linewidth=0.5)
+        ax.annotate("", tip, (0, 0), arrowprops=ARROW)
         ax.text(*place, name, ha="left" if tip[0] >= 0 else "right", **style)
         end = place[0] + np.copysign(_width(name) * radius, tip[0])
         ax.update_datalim([(end, place[1])])  # the limits of axes ignore text

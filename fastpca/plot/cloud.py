@@ -84,6 +84,8 @@ def _with_rare_ones_merged(names: list[str], groups: np.ndarray) -> tuple[list[s
 
 def _markers(ax: Axes, points: np.ndarray, colours: np.ndarray) -> None:
     area = np.clip(MARKER_INK / len(points), *MARKER_AREAS)
+    if (colours == colours[0]).all():
+        colours = colours[:1]  # matplotlib then draws one marker, and stamps it
     ax.scatter(*points.T, c=colours, s=area, alpha=0.8, linewidths=0)
 
 
