@@ -11,7 +11,7 @@ from .._utils.matrices import Matrix
 from . import quantiles
 from .distances import Distances, t2_and_spe
 from .folds import FOLDS, fold_fits, options_of
-from .outlook import column_observed, fitted_rows
+from .outlook import Outlook, column_observed, fitted_rows
 from .quantiles import Limits
 
 HIGH_LEVERAGE = 0.04  # of a typical fitted row: below it, the predicted limits are close
@@ -87,5 +87,6 @@ def _t2_excess(t2: np.ndarray, model: Model) -> float:
     """The mean T2 of rows that were held out, over the mean that their model predicts."""
     if not model.report.rank:
         return 1.0
-    bounded = t2.clip(max=quantiles.predicted_t2(model, OUTLYING))
-    return float(bounded.mean() / quantiles.predicted_mean_t2(model))
+    outlook = Outlook.of(model)
+    bounded = t2.clip(max=quantiles.predicted_t2(model, outlook, OUTLYING))
+    return float(bounded.mean() / quantiles.predicted_mean_t2(model, outlook))

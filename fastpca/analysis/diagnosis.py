@@ -34,7 +34,7 @@ def spe_contributions(pca: BasePCA, X: Matrix) -> Matrix:
     >>> analysis.spe_contributions(pca, [[5, 1, 2]])
     array([[0., 1., 4.]])
     """
-    model = pca.model_.select(~pca.model_.null)
+    model = pca.model_.without_null()
     gaps = GapModel(pca.model_)
     unit = model.total_deviation or 1
     k, d = model.components.shape

@@ -91,7 +91,7 @@ def spe(pca: BasePCA, X: Matrix) -> Matrix:
     >>> analysis.spe(PCA(1).fit([[-1, 0], [0, 0], [1, 0]]), [[2, 3]])
     array([9.])
     """
-    model = pca.model_.select(~pca.model_.null)
+    model = pca.model_.without_null()
     gaps = GapModel(pca.model_)
 
     def errors(rows: Rows) -> np.ndarray:
@@ -120,7 +120,7 @@ def t2_and_spe(pca: BasePCA, X: Matrix) -> Distances:
     >>> analysis.t2_and_spe(PCA(1).fit([[-1, 0], [0, 0], [1, 0]]), [[2, 3]])
     Distances(t2=array([4.]), spe=array([9.]))
     """
-    model = pca.model_.select(~pca.model_.null)
+    model = pca.model_.without_null()
     gaps = GapModel(pca.model_)
 
     def both(rows: Rows) -> np.ndarray:

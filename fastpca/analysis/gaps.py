@@ -69,7 +69,7 @@ class GapModel:
 
     @cached_property
     def model(self) -> Model:
-        return self.fitted.select(~self.fitted.null).in_units(self.fitted.total_deviation or 1)
+        return self.fitted.without_null().in_units(self.fitted.total_deviation or 1)
 
     @cached_property
     def outlook(self) -> Outlook:

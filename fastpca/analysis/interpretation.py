@@ -158,16 +158,18 @@ def cos2(pca: BasePCA, X: Matrix | None = None) -> Matrix:
     if X is None:
         return variable_table(pca, correlations(pca.model_) ** 2)
     # Shares have no units, so take ones in which squares neither overflow nor vanish.
-    model = pca.model_.in_units(pca.model_.total_deviation or 1)
+    model = pca.model_.in_units(pca.model_.squarable_unit)
     gaps = GapModel(model)
 
     def shares(rows: Rows) -> np.ndarray:
         def of_gappy(gappy: Statistics) -> np.ndarray:
             standard = _with_null_columns(gappy.standard_scores, model, rows)
-            return _squared_cosines(standard * rows.xp.asarray(model.deviations), gappy.spe, rows)
+            deviations = rows.xp.asarray(np.sqrt(model.variance_ratios))
+            return _squared_cosines(standard * deviations, gappy.spe, rows)
 
         filled = _squared_cosines(*rows.scores_and_errors(model), rows)
-        filled[:, rows.xp.asarray(model.null)] = 0
+        if model.null.any():
+            filled[:, rows.xp.asarray(model.null)] = 0
         return gaps.mend(rows, filled, of_gappy)
 
     return row_table(pca, X, shares)

@@ -60,8 +60,11 @@ def _limits(pca: BasePCA, X: Matrix, alpha: float) -> Limits:
     model = pca.model_
     reference = t2_and_spe(pca, X)
     _check(model, reference)
-    errors = errors_as_if_new(reference, model, Outlook.of(model))
-    limits = Limits(t2=quantiles.predicted_t2(model, alpha), spe=quantiles.observed(errors, alpha))
+    outlook = Outlook.of(model)
+    errors = errors_as_if_new(reference, model, outlook)
+    limits = Limits(
+        t2=quantiles.predicted_t2(model, outlook, alpha), spe=quantiles.observed(errors, alpha)
+    )
     if crossfit.applies(model, len(errors)):
         limits = crossfit.held_out_limits(limits, pca, X, reference, alpha)
     if np.array_equal(reference.spe, reference.filled_spe):  # there are no gaps

@@ -26,11 +26,11 @@ class Fold:
         self.xp = xp
         self.model = model.in_units(whole.total_deviation or 1)
         self.weights = xp.asarray((whole.multiplier / model.multiplier) ** 2)
-        axes = np.zeros(model.components.shape)  # a null one stays 0
+        k, d = model.components.shape
+        axes = np.zeros((k, d))  # a null one stays 0
         basis, _ = np.linalg.qr(model.components[~model.null].T.astype(np.float64))
         axes[~model.null] = basis.T
         self.axes = xp.asarray(axes)
-        k, d = axes.shape
         self.residual_squares = xp.zeros(d)
         self.scores_by_residuals = xp.zeros((k, d))
         self.scores_by_scores = xp.zeros((k, k))

@@ -41,23 +41,23 @@ def hotelling(model: Model, k: float, alpha: float) -> float:
     return float((1 - model.ddof / model.n_samples) * (n + means) * share / (1 - share))
 
 
-def predicted_t2(model: Model, alpha: float) -> float:
+def predicted_t2(model: Model, outlook: Outlook, alpha: float) -> float:
     """Hotelling's, for new rows that vary along the components less or more than fitted ones."""
-    ratios = _new_over_fitted(model)
+    ratios = _new_over_fitted(model, outlook)
     # Satterthwaite: a weighted sum of squares is about a multiple of a sum of fewer equal ones.
-    multiple = np.average(ratios, weights=ratios)
+    multiple = ratios @ ratios / ratios.sum()
     return float(multiple * hotelling(model, ratios.sum() / multiple, alpha))
 
 
-def predicted_mean_t2(model: Model) -> float:
+def predicted_mean_t2(model: Model, outlook: Outlook) -> float:
     """Of new rows, for a fit with `ddof=1` to well over as many rows as components."""
     n = fitted_rows(model) or 0
-    ratios = _new_over_fitted(model)
+    ratios = _new_over_fitted(model, outlook)
     return float(ratios.sum() * (n - 1 / n) / max(1, n - len(ratios) - 2))
 
 
-def _new_over_fitted(model: Model) -> np.ndarray:
-    return Outlook.of(model).variances / model.variance_ratios[~model.null]
+def _new_over_fitted(model: Model, outlook: Outlook) -> np.ndarray:
+    return outlook.variances / model.variance_ratios[~model.null]
 
 
 def observed(values: np.ndarray, alpha: float) -> float:

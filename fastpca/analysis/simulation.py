@@ -18,7 +18,7 @@ from . import crossfit, quantiles
 from .distances import Distances, t2_and_spe
 from .folds import fitted, options_of
 from .masks import count_gaps, packed_gaps, unpacked_seen
-from .outlook import scarcity_factors
+from .outlook import Outlook, scarcity_factors
 from .quantiles import Limits
 
 FEW_GAPS = 0.05  # of the reference's cells: with fewer, it stands for complete rows as it is
@@ -57,7 +57,7 @@ def for_any_gaps(
         spe = max(spe, drawn_spe)  # the few rows that could show the turn have reduced it
 
     t2 = limits.t2
-    true_limit = quantiles.predicted_t2(truth.model_, alpha)
+    true_limit = quantiles.predicted_t2(truth.model_, Outlook.of(truth.model_), alpha)
     textbook = quantiles.hotelling(truth.model_, truth.model_.report.rank, alpha)
     if model.observed < 1 and true_limit > OVERSTATED * textbook:
         midway = (quantile(gappy.t2) + quantile(complete.t2)) / 2

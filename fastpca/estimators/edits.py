@@ -3,7 +3,9 @@
 Where an attribute still equals the cast of the fitted model's float64 value, that value serves.
 """
 
+import math
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -30,21 +32,25 @@ def edited_model(
             )
         variances = np.zeros(k)
     noise = float(attributes.get("noise_variance_", 0))
-    if not (np.all(variances >= 0) and noise >= 0):
+    if not ((variances >= 0).all() and noise >= 0):
         raise ValueError("explained_variance_ and noise_variance_ must not be negative or NaN.")
     mean = _by_column(attributes, "mean_", d)
     scale = _by_column(attributes, "scale_", d)
-    if scale is not None and not np.all(scale > 0):
+    if scale is not None and not (scale > 0).all():
         raise ValueError("scale_ must be positive.")
 
-    assigned = _assigned_model(components, variances, noise, attributes, ddof)
+    assigned = partial(_assigned_model, components, variances, noise, attributes, ddof)
     if fitted is None or fitted.components.shape[1] != d:
-        return replace(assigned, mean=mean, scale=scale)
+        return replace(assigned(), mean=mean, scale=scale)
     published = attributes_of(fitted)
     kept = _fitted_rows(variances, published["explained_variance_"])
-    model = assigned if kept is None else _with_variances(fitted.select(kept), variances)
+    if kept is None:
+        model = assigned()
+    else:
+        unedited = variances == published["explained_variance_"][kept]
+        model = _with_variances(fitted.select(kept), variances, unedited)
     is_same_noise = noise == published["noise_variance_"]
-    is_same_count = assigned.n_samples == fitted.n_samples
+    n_samples = attributes.get("n_samples_")
     mean = _exact_where_equal(mean, fitted.mean, published["mean_"])
     remainder = fitted.mean_remainder
     return replace(
@@ -53,9 +59,9 @@ def edited_model(
         mean=mean,
         mean_remainder=None if remainder is None else np.where(mean == fitted.mean, remainder, 0),
         scale=_exact_where_equal(scale, fitted.scale, published["scale_"]),
-        noise_deviation=fitted.noise_deviation if is_same_noise else assigned.noise_deviation,
-        n_samples=assigned.n_samples,
-        effective_rows=fitted.effective_rows if is_same_count else None,
+        noise_deviation=fitted.noise_deviation if is_same_noise else math.sqrt(noise),
+        n_samples=n_samples,
+        effective_rows=fitted.effective_rows if n_samples == fitted.n_samples else None,
     )
 
 
@@ -116,15 +122,15 @@ def _assigned_model(
 def _fitted_rows(variances: np.ndarray, published: np.ndarray) -> np.ndarray | None:
     """Which fitted component each is: by its variance if they were picked, and else by position."""
     count = len(variances)
-    rows = {value: row for row, value in enumerate(published.tolist())}
-    is_prefix = np.array_equal(variances, published[:count])
-    if not is_prefix and all(value in rows for value in variances.tolist()):
-        return np.array([rows[value] for value in variances.tolist()], int)
+    values = variances.tolist()
+    fitted = published.tolist()
+    if values != fitted[:count] and set(values) <= set(fitted):
+        rows = {value: row for row, value in enumerate(fitted)}
+        return np.array([rows[value] for value in values], int)
     return np.arange(count) if count <= len(published) else None
 
 
-def _with_variances(model: Model, variances: np.ndarray) -> Model:
-    unedited = variances == attributes_of(model)["explained_variance_"]
+def _with_variances(model: Model, variances: np.ndarray, unedited: np.ndarray) -> Model:
     if unedited.all():
         return model
     old = model.deviations

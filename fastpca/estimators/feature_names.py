@@ -2,7 +2,7 @@
 
 import warnings
 from collections import Counter, UserString
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence, Set
 from typing import Any
 
 import numpy as np
@@ -32,6 +32,22 @@ def fitted_labels(attributes: Attributes) -> list[str] | None:
     return fitted_names(attributes) or attributes.get("_headings")
 
 
+def wanted_labels(attributes: Attributes, data: Any) -> list[str] | None:
+    """The fit's, and those of a table or an AnnData that are these in another letter case."""
+    fitted = fitted_labels(attributes)
+    holders = [
+        name for name in ("var_names", "column_names", "columns") if hasattr(type(data), name)
+    ]
+    if fitted is None or not holders:
+        return fitted
+    own = getattr(data, holders[0])
+    own = own.tolist() if hasattr(own, "tolist") else own
+    absent = {label.casefold() for label in set(fitted).difference(own)}
+    if not absent:
+        return fitted
+    return fitted + [name for name in own if str(name).casefold() in absent]
+
+
 def fitted_columns(attributes: Attributes) -> Sequence[Hashable] | None:
     """As the fitted rows had them: headings are wrapped, so as not to pass for feature names."""
     if "_headings" in attributes:
@@ -55,20 +71,41 @@ def match_columns(
         check_columns(estimator, expected, count, names)
         return list(range(count)), list(range(count))
     places = {name: place for place, name in enumerate(fitted)}
+    given = _respelt(given, places.keys())
     shared = [place for place, name in enumerate(given) if name in places]
     if not shared:
         raise ValueError(
             f"X has no column in common with the fit. Its names start with {given[:LISTED]}, and "
             f"the fit's with {fitted[:LISTED]}."
         )
-    counts = Counter(given) | Counter(fitted)
-    for place in shared:
-        if counts[given[place]] > 1:
-            raise ValueError(
-                f"Several columns of X or of the fit are named {given[place]!r}, so they cannot be "
-                "matched. Make the names unique."
-            )
-    return shared, [places[given[place]] for place in shared]
+    matched = [given[place] for place in shared]
+    if len(set(matched)) < len(matched) or len(places) < len(fitted):
+        counts = Counter(matched) | Counter(fitted)
+        for name in matched:
+            if counts[name] > 1:
+                raise ValueError(
+                    f"Several columns of X or of the fit are named {name!r}, so they cannot be "
+                    "matched. Make the names unique."
+                )
+    return shared, [places[name] for name in matched]
+
+
+def _respelt(given: list[str], fitted: Set[str]) -> list[str]:
+    """With the fit's spelling for a name that alone differs from one of its absent ones by case."""
+    absent = fitted - set(given)
+    if not absent:
+        return given
+    ours = _by_folded_case(absent)
+    theirs = _by_folded_case(name for name in given if name not in fitted)
+    spellings = {theirs[key]: ours[key] for key in ours.keys() & theirs.keys()}
+    return [spellings.get(name, name) for name in given]
+
+
+def _by_folded_case(names: Iterable[str]) -> dict[str, str]:
+    """Those that no other name is folded to."""
+    folded = [(name.casefold(), name) for name in names]
+    counts = Counter(key for key, _ in folded)
+    return {key: name for key, name in folded if counts[key] == 1}
 
 
 def _are_positions(headings: list[str]) -> bool:
@@ -101,7 +138,9 @@ def check_columns(
 
 def _text_names(names: Sequence[Any] | None) -> list[str] | None:
     """As in scikit-learn, only names that are all text are feature names."""
-    return list(names) if names and all(isinstance(name, str) for name in names) else None
+    if names and all(issubclass(kind, str) for kind in set(map(type, names))):
+        return list(names)
+    return None
 
 
 def _as_headings(names: Sequence[Hashable]) -> list[str]:

@@ -1,6 +1,7 @@
 """What a fitted estimator does to rows."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -16,15 +17,17 @@ from ..model import Model, Rows, likelihood
 from ..model.by_columns import project_columns
 from ..model.filling import Filler, filled_cells
 from ..model.least_squares import LeastSquares
-from ..model.projection import affine, reconstruction_matrix
+from ..model.projection import affine, among_others, project, reconstruction_matrix
 from ..moments.scaling import scalable
 from ..planning import Settings, dispatch, map_blocks
 from ..sources import Edited, Source, as_source, check_out
 from ..sources.alleles import require_same_alleles
 from ..sources.annotated import without_other_genes
 from ..sources.output import write
-from .feature_names import check_columns, fitted_labels, match_columns
+from .feature_names import check_columns, match_columns, wanted_labels
 from .state import State
+
+MANY_WANTED = 1 / 8  # of the columns: copying one costs about as much as multiplying eight
 
 
 class Transformer(State):
@@ -58,7 +61,8 @@ class Transformer(State):
         source = as_source(X)
         if source.is_wide_by_columns and self.missing != "em":
             return self._transform_by_columns(source, model, out)
-        scores = self._map_data(lambda rows: rows.scores(model, whiten), source, model, k, out)
+        of_rows = partial(Rows.scores, model=model, whiten=whiten)
+        scores = self._map_data(of_rows, source, model, k, out, only_multiplies=True)
         if out is None and requires_gradient(X):
             return self._with_gradient(scores, X, affine(model, whiten)[0])
         return scores
@@ -66,9 +70,10 @@ class Transformer(State):
     def project(self, X: Matrix, out: Matrix | None = None) -> Matrix:
         """The scores of rows from elsewhere, which may have other columns, and gaps.
 
-        Columns are matched by name, and those that the fit did not have are ignored. Each row's
-        scores are a least-squares fit to the cells that it has, so gaps do not shrink them
-        towards 0. A complete row gets the scores of `transform`.
+        Columns are matched by name, in another letter case too where that leaves no doubt. Those
+        that the fit did not have are ignored. Each row's scores are a least-squares fit to the
+        cells that it has, so gaps do not shrink them towards 0. A complete row gets the scores of
+        `transform`.
 
         Parameters
         ----------
@@ -91,20 +96,25 @@ class Transformer(State):
         array([[10.]])
         """
         model = self._model(needs_variances=self.whiten)
-        wanted = fitted_labels(vars(self))
+        k, d = model.components.shape
+        wanted = wanted_labels(vars(self), X)
         if self.memory_limit is None:
             X = without_other_genes(X, wanted)
         source = as_source(without_others(X, wanted))
-        given, fitted = match_columns(self, model.components.shape[1], source.columns, source.names)
+        given, fitted = match_columns(self, d, source.columns, source.names)
         if source.alleles and model.alleles:
             found = [source.alleles[place] for place in given]
             expected = [model.alleles[place] for place in fitted]
             names = [source.names[place] for place in given] if source.names else given
             require_same_alleles(found, expected, names, "the fit")
         solver = LeastSquares(model, fitted, self.whiten)
+        if not self._is_hwe() and _is_read_whole(source, len(given)):
+            wide = among_others(solver.inverse, np.array(given), source.columns)
+            with suppress(ValueError):  # at a NaN or an infinity, which may be in another column
+                return self._map(partial(project, wide, whiten=self.whiten), source, k, out)
         if len(given) < source.columns:
             source = Edited(source, partial(_only_columns, given, self._settings().memory_bytes))
-        return self._map(solver.scores, self._checked(source), len(model.components), out)
+        return self._map(solver.scores, self._checked(source), k, out)
 
     def affine(self) -> tuple[np.ndarray, np.ndarray]:
         """`transform` as one matrix and one offset, with the mean, scale and whitening folded in.
@@ -175,7 +185,9 @@ class Transformer(State):
         """
         model = self._model(needs_variances=self.missing == "em")
         d = model.components.shape[1]
-        rows = self._map_data(partial(Rows.denoised, model=model), X, model, d)
+        rows = self._map_data(
+            partial(Rows.denoised, model=model), X, model, d, only_multiplies=True
+        )
         if requires_gradient(X):
             to_scores, _ = affine(model, whiten=False)
             to_rows = reconstruction_matrix(model, whiten=False)
@@ -299,6 +311,7 @@ class Transformer(State):
         model: Model,
         width: int,
         out: Any = None,
+        only_multiplies: bool = False,
     ) -> Matrix:
         """Over X, once its columns agree with the fit's, with its gaps filled as `missing` says."""
         source = self._with_fitted_columns(as_source(X), model)
@@ -307,7 +320,7 @@ class Transformer(State):
                 lambda block, backend: function(Rows(block, backend)), source, width, out
             )
         filler = Filler.of(model, self._settings().missing)
-        return self._map(partial(_on_filled, function, filler), source, width, out)
+        return self._map(partial(_on_filled, function, filler, only_multiplies), source, width, out)
 
     def _transform_by_columns(self, source: Source, model: Model, out: Any) -> Matrix:
         """Wide data has fewer scores than axes, so they are summed in memory."""
@@ -330,8 +343,10 @@ class Transformer(State):
 
     def _checked(self, source: Source) -> Source:
         """A code for a missing call would otherwise pass for a count of alleles."""
-        is_hwe = isinstance(self.scale, str) and self.scale == "hwe"
-        return scalable(source, "hwe") if is_hwe else source
+        return scalable(source, "hwe") if self._is_hwe() else source
+
+    def _is_hwe(self) -> bool:
+        return isinstance(self.scale, str) and self.scale == "hwe"
 
     def _with_gradient(self, result: Matrix, X: Matrix, *matrices: np.ndarray) -> Matrix:
         """For a result that is X, with its gaps filled, times these matrices."""
@@ -367,13 +382,25 @@ class Transformer(State):
 
 
 def _on_filled(
-    function: Callable[[Rows], Array], filler: Filler, block: Block, backend: Backend
+    function: Callable[[Rows], Array],
+    filler: Filler,
+    only_multiplies: bool,
+    block: Block,
+    backend: Backend,
 ) -> Array:
+    if only_multiplies and backend.shifts_for_free and filler.can_mark(block, backend):
+        return function(Rows(filler.marked(block), backend))
     if not block.has_gaps():
         return function(Rows(block, backend))
     parts = block.split(filled_cells(backend.memory_limit))
     results = (function(Rows(filler.filled(part), backend, unfilled=part)) for part in parts)
     return gathered(results, len(block))
+
+
+def _is_read_whole(source: Source, wanted: int) -> bool:
+    """Whether multiplying the other columns by 0 is quicker than copying those that are wanted."""
+    is_in_memory = source.resident or source.converted
+    return is_in_memory and MANY_WANTED * source.columns <= wanted < source.columns
 
 
 def _only_columns(columns: list[int], memory_limit: int | None, block: Block) -> Iterator[Block]:

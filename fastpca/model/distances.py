@@ -42,7 +42,7 @@ def scores_and_errors(model: Model, block: Block, backend: Backend) -> tuple[Arr
             errors = xp.empty(n)
             settled = np.zeros(n, bool)
         axes = xp.asarray(axes)
-        for span in spans(n, backend.slab_rows(d)):
+        for span in spans(0 if settled.all() else n, backend.slab_rows(d)):
             if not settled[span].all():
                 residuals = rows._replace(z=z.rows(span)).dense()
                 scores[span] = residuals @ axes.T
@@ -60,18 +60,38 @@ def _by_subtraction(
     backend, z, offset = rows
     xp = backend.xp
     dtype = result_dtype(z.x.dtype)
-    if not z.sparse and float32_may_do(1 - model.variance_ratios.sum(), model.total_deviation):
+    is_read_in_place = backend.shifts_for_free and not z.sparse
+    if is_read_in_place and float32_may_do(1 - model.variance_ratios.sum(), model.total_deviation):
         z = z._replace(dtype=dtype)
-    scores = xp.asarray(backend.project(z, axes.T, -axes @ offset, np.float64))
     if len(axes) == z.shape[1]:
+        scores = xp.asarray(backend.project(z, axes.T, -axes @ offset, np.float64))
         errors = 0 * backend.row_squares(scores)  # NaN where the scores are not finite
         return scores, errors, to_host(xp.isfinite(errors))
-    sizes = _row_squares(z, backend) + float(offset @ offset)
+    scores, sizes = _scores_and_squares(z, axes, -axes @ offset, backend)
+    sizes += float(offset @ offset)
     errors = sizes - backend.row_squares(scores)
     if z.sparse:
         errors -= 2 * _times_vector(z, offset, backend)
     narrower = min(dtype, model.components.dtype, key=lambda kind: kind.itemsize)
     return scores, errors, to_host(subtraction_sufficed(errors, sizes, axes, z.dtype, narrower))
+
+
+def _scores_and_squares(
+    z: Centred, axes: np.ndarray, offset: np.ndarray, backend: Backend
+) -> tuple[Array, Array]:
+    """A backend that has to write z out does so once for both."""
+    if z.sparse or backend.shifts_for_free:
+        scores = backend.xp.asarray(backend.project(z, axes.T, offset, np.float64))
+        return scores, _row_squares(z, backend)
+    columns = np.ascontiguousarray(axes.T)
+    scores = np.empty((z.shape[0], len(axes)))
+    squares = np.empty(len(scores))
+    for span, slab in backend.slabs(z):
+        np.matmul(slab, columns, out=scores[span])
+        squares[span] = backend.row_squares(slab)
+    if offset.any():
+        scores += offset
+    return scores, squares
 
 
 def _row_squares(z: Centred, backend: Backend) -> Array:

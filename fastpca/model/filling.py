@@ -53,10 +53,12 @@ class Filler(NamedTuple):
             return block
         return replace(block, fill=self.mean.astype(block.dtype).astype(np.float64))
 
+    def can_mark(self, block: Block, backend: Backend) -> bool:
+        return self.factors is None and backend.xp is np and not (block.sparse or block.on_device)
+
     def for_products(self, block: Block, backend: Backend) -> Block:
         """With its gaps marked if the backend's products can fill them, and else filled."""
-        can_mark = backend.xp is np and not block.sparse
-        return self.marked(block) if can_mark else self.filled(block)
+        return self.marked(block) if self.can_mark(block, backend) else self.filled(block)
 
     def filled(self, block: Block) -> Block:
         if not block.has_gaps():

@@ -22,9 +22,9 @@ class LeastSquares:
     def __init__(self, model: Model, columns: list[int], whiten: bool) -> None:
         model.require_mean()  # now, and not when a lazy result is computed
         self.whiten = whiten
-        self.model = of_columns(model, np.array(columns))
-        self.inverse = self.model  # its components take complete rows to their scores
         k, d = model.components.shape
+        self.model = model if columns == list(range(d)) else of_columns(model, np.array(columns))
+        self.inverse = self.model  # its components take complete rows to their scores
         if len(columns) == d:
             return
         axes = self.model.components.astype(np.float64)
@@ -36,8 +36,26 @@ class LeastSquares:
     def scores(self, block: Block, backend: Backend) -> Array:
         if not block.has_gaps():
             return project(self.inverse, block, backend, self.whiten)
+        if len(block) == 1 and not block.on_device:
+            return self._of_row(block)
         slabs = Rows(block, backend, unfilled=block).slabs(self.model)
         return stack(self._of_slab(block.rows(span), slab, backend) for span, slab in slabs)
+
+    def _of_row(self, block: Block) -> np.ndarray:
+        """Setting up for many patterns of gaps would take several times as long."""
+        model = self.model
+        cells = (block.dense().values[0] - model.require_mean()) * model.multiplier
+        seen = ~np.isnan(cells)
+        if not np.isfinite(cells[seen]).all():
+            _require_no_infinity(block)
+        axes = model.components.compress(seen, axis=1).astype(np.float64, copy=False)
+        shares, directions = np.linalg.eigh(axes @ axes.T)
+        if len(shares) and shares[0] < LEAST_SHARE:
+            raise _too_few_cells(block, 0, len(shares))
+        scores = directions @ (axes @ cells[seen] @ directions / shares)
+        if self.whiten:
+            scores *= whitening(model)
+        return scores.astype(result_dtype(block.dtype))[None]
 
     def _of_slab(self, block: Block, slab: Rows, backend: Backend) -> Array:
         """On the block's own device, as the scores of complete rows are."""
@@ -47,10 +65,7 @@ class LeastSquares:
         scores, _, determined, _ = slab.regression(self.model, RIDGE)
         is_open = to_host((abs(1 - determined) > RIDGE / LEAST_SHARE).any(axis=1))
         if is_open.any():
-            row = int(is_open.argmax())
-            cells = np.count_nonzero(~np.isnan(block.sample([row])))
-            found = f"Row {block.start + row} of {block.label}, counting from 0, has {cells} cells"
-            raise _too_few(found, scores.shape[1])
+            raise _too_few_cells(block, int(is_open.argmax()), scores.shape[1])
         if self.whiten:
             scores *= slab.xp.asarray(whitening(self.model))
         scores = scores.astype(result_dtype(block.dtype))
@@ -61,6 +76,12 @@ def _require_no_infinity(block: Block) -> None:
     if np.isinf(block.stored).any():
         dense = block.on_host().dense()
         replace(dense, values=np.where(np.isnan(dense.values), 0, dense.values)).require_finite()
+
+
+def _too_few_cells(block: Block, row: int, count: int) -> ValueError:
+    cells = np.count_nonzero(~np.isnan(block.sample([row])))
+    found = f"Row {block.start + row} of {block.label}, counting from 0, has {cells} cells"
+    return _too_few(found, count)
 
 
 def _too_few(found: str, count: int) -> ValueError:

@@ -4,23 +4,22 @@ import numpy as np
 
 from ..backends import Backend
 from ..blocks import Array, Block, result_dtype, stack
+from ..planning.mapping import require_room_for
 from .distances import scores_and_errors
 from .factors import Factors
 from .model import Model
 from .posterior import Posterior, slabs
 
-SQUARABLE = 1e100  # a total deviation within this factor of 1 needs no other unit
-
 
 def covariance(model: Model) -> np.ndarray:
-    unit = _unit(model)
+    unit = model.squarable_unit
     variances, noise = _variances(model, unit)
     return _matrix(model, variances, noise, unit / model.multiplier)
 
 
 def precision(model: Model) -> np.ndarray:
     """The inverse of the covariance, which is the pseudo-inverse where there is no noise."""
-    unit = _unit(model)
+    unit = model.squarable_unit
     variances, noise = _variances(model, unit)
     inverses = np.divide(1, variances, out=np.zeros_like(variances), where=variances > 0)
     return _matrix(model, inverses, 1 / noise if noise else 0.0, model.multiplier / unit)
@@ -31,7 +30,7 @@ def log_likelihood(model: Model, block: Block, backend: Backend) -> Array:
     xp = backend.xp
     k, d = model.components.shape
     dtype = result_dtype(block.dtype)
-    model = model.in_units(_unit(model))
+    model = model.in_units(model.squarable_unit)
     variances, noise = _variances(model, unit=1)
     scores, errors = scores_and_errors(model, block, backend)
     if _is_singular(model):
@@ -60,11 +59,6 @@ def marginal_log_likelihood(model: Model, block: Block, backend: Backend) -> Arr
     return stack(parts).astype(dtype)[:, None]
 
 
-def _unit(model: Model) -> float:
-    total = model.total_deviation or 1.0
-    return 1.0 if 1 / SQUARABLE < total < SQUARABLE else total
-
-
 def _variances(model: Model, unit: float) -> tuple[np.ndarray, float]:
     """The variance along each axis, and that in every other direction, over unit ** 2."""
     noise = (model.noise_deviation / unit) ** 2
@@ -73,7 +67,7 @@ def _variances(model: Model, unit: float) -> tuple[np.ndarray, float]:
 
 def _is_singular(model: Model) -> bool:
     k, d = model.components.shape
-    variances, noise = _variances(model, _unit(model))
+    variances, noise = _variances(model, model.squarable_unit)
     return not variances.all() or (k < d and not noise)
 
 
@@ -81,8 +75,11 @@ def _matrix(
     model: Model, along_axes: np.ndarray, elsewhere: float, scale: np.ndarray
 ) -> np.ndarray:
     """The symmetric matrix with these eigenvalues, with its rows and columns scaled."""
-    with np.errstate(over="ignore"):
-        axes = model.components * scale
-        matrix = (axes.T * (along_axes - elsewhere)) @ axes
-        matrix.flat[:: len(matrix) + 1] += elsewhere * scale * scale
-        return matrix.astype(model.components.dtype, copy=False)
+    dtype = model.components.dtype
+    require_room_for((len(scale), len(scale)), dtype, "Work with components_, which it is made of.")
+    excess = (along_axes - elsewhere)[:, None]
+    with np.errstate(over="ignore", invalid="ignore"):
+        factor = (model.components * np.sqrt(abs(excess)) * scale).astype(dtype, copy=False)
+        matrix = factor.T @ (factor * np.sign(excess).astype(dtype))
+        matrix.ravel()[:: len(matrix) + 1] += elsewhere * scale * scale
+    return matrix

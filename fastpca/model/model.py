@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+SQUARABLE = 1e100  # a total deviation within this factor of 1 needs no other unit
+
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class FitReport:
@@ -152,6 +154,19 @@ class Model:
         """What each centred column is multiplied by: 1 / scale, or 1."""
         return np.ones(self.components.shape[1]) if self.scale is None else 1 / self.scale
 
+    @cached_property
+    def mean_distances(self) -> np.ndarray:
+        """How many of its deviations each column's mean is from 0."""
+        distances = abs(self.require_mean()) * self.multiplier
+        with np.errstate(divide="ignore", over="ignore"):
+            return distances / np.where(distances > 0, self.column_deviations, 1)
+
+    @property
+    def squarable_unit(self) -> float:
+        """One in which squares neither overflow nor vanish. It is 1 for all but extreme data."""
+        total = self.total_deviation or 1.0
+        return 1.0 if 1 / SQUARABLE < total < SQUARABLE else total
+
     def require_mean(self) -> np.ndarray:
         """The mean, or a ValueError that says how to give it."""
         if self.mean is None:
@@ -170,6 +185,10 @@ class Model:
             null=null,
             report=replace(self.report, residuals=self.report.residuals[kept], rank=rank),
         )
+
+    def without_null(self) -> "Model":
+        """The model with only the components that are not null."""
+        return self.select(~self.null) if self.null.any() else self
 
     def in_units(self, unit: float) -> "Model":
         """The model that analyses every column divided by this as well."""

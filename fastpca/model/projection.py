@@ -1,6 +1,7 @@
 """From rows to scores, and back."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -37,7 +38,10 @@ def project(model: Model, block: Block, backend: Backend, whiten: bool) -> Array
     axes = model.components.T
     if whiten:
         axes = axes * whitening(model)
-    if block.sparse or (len(block) > MANY_ROWS and _is_near_origin(model)):
+    has_many_rows = len(block) > MANY_ROWS
+    if has_many_rows:
+        axes = np.ascontiguousarray(axes)  # BLAS has a quicker kernel for these
+    if block.sparse or (has_many_rows and model.mean_distances.max() <= NEAR_ORIGIN):
         if model.scale is not None:
             axes = axes * model.multiplier[:, None]
         z = Centred.plain(block.values, dtype)._replace(fill=block.fill)
@@ -74,9 +78,7 @@ def shift_for_copies(model: Model, block: Block) -> np.ndarray | None:
 
 def _far_means(model: Model, dtype: np.dtype) -> np.ndarray:
     """And 0 for the columns whose mean can be subtracted after the product."""
-    mean = model.require_mean()
-    far = abs(mean) * model.multiplier > FAR[dtype.name] * model.column_deviations
-    return np.where(far, mean, 0.0)
+    return np.where(model.mean_distances > FAR[dtype.name], model.require_mean(), 0.0)
 
 
 def mean_beyond(model: Model, shift: np.ndarray) -> np.ndarray:
@@ -100,6 +102,21 @@ def of_columns(model: Model, places: np.ndarray) -> Model:
     return replace(model, **{name: value.take(places, axis=-1) for name, value in present.items()})
 
 
+def among_others(model: Model, places: np.ndarray, count: int) -> Model:
+    """As much as `project` needs, for `count` columns that have the model's at these places."""
+
+    def spread(name: str) -> np.ndarray | None:
+        if (values := getattr(model, name)) is None:
+            return None
+        filler = 1 if name == "scale" else 0
+        wide = np.full((*values.shape[:-1], count), filler, values.dtype)
+        wide[..., places] = values
+        return wide
+
+    changes: dict[str, Any] = {name: spread(name) for name in BY_COLUMN}
+    return replace(model, **changes)
+
+
 def reconstruction_matrix(model: Model, whiten: bool) -> np.ndarray:
     """It takes scores to centred rows."""
     axes = model.components
@@ -114,11 +131,6 @@ def reconstruct(model: Model, scores: Block, backend: Backend, whiten: bool) -> 
     z = Centred.plain(scores.values, result_dtype(scores.dtype))
     # A copy, because Numba would compile its kernel again for a read-only array.
     return _product(scores, backend, z, axes, offset=model.require_mean().copy())
-
-
-def _is_near_origin(model: Model) -> bool:
-    distances = abs(model.require_mean()) * model.multiplier
-    return bool(np.all(distances <= NEAR_ORIGIN * model.column_deviations))
 
 
 def _product(

@@ -4,8 +4,10 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from .._utils.progress import showing
-from ..backends import Backend
+from ..backends import HOST, Backend
 from ..blocks import Array, Block
 from ..sources import Source, check_out
 from .dispatching import dispatch
@@ -38,9 +40,23 @@ def map_blocks(
 
     if out is not None:
         check_out(out, source, width)
+    elif source.rows and source.device is None and not source.distributed:
+        advice = "Pass fewer rows at a time, or to transform or project, a memmap as out."
+        require_room_for((source.rows, width), source.result_dtype, advice)
     with showing(False if source.resident else settings.progress):
         result, _ = dispatch(job, source, settings)
     return result
+
+
+def require_room_for(shape: tuple[int, int], dtype: np.dtype, advice: str) -> None:
+    """Refuse a result that the host cannot hold. `memory_limit` is for working memory alone."""
+    rows, columns = shape
+    size = rows * columns * dtype.itemsize
+    if not HOST.has_room(size):
+        raise MemoryError(
+            f"The result, of {rows:,} x {columns:,} values, needs {size / 1e6:,.0f} MB, and "
+            f"{HOST.memory / 1e6:,.0f} MB may be used. {advice}"
+        )
 
 
 def _rows_within(memory_limit: int, source: Source, width: int) -> int:

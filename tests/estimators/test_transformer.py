@@ -8,7 +8,7 @@ import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 
-from fastpca import PCA, IncrementalPCA, TruncatedSVD, load, open_data
+from fastpca import PCA, IncrementalPCA, TruncatedSVD, analysis, load, open_data
 from fastpca._utils.matrices import to_numpy
 from tests.contract import decaying
 
@@ -45,6 +45,8 @@ def test_project_is_least_squares(options, form, backend):
     pca = PCA(3, backend=backend, **options).fit(X)
     assert_array_equal(pca.project(form(X)), pca.transform(form(X)))
     assert_allclose(pca.project(form(GAPPY)), least_squares(pca, GAPPY), atol=1e-9)
+    row = GAPPY[np.isnan(GAPPY).any(axis=1)][:1]
+    assert_allclose(pca.project(form(row)), least_squares(pca, row), atol=1e-9)
 
 
 def test_project_stays_on_the_device(backend):
@@ -60,14 +62,48 @@ def test_project_stays_on_the_device(backend):
 
 @pytest.mark.parametrize("options", OPTIONS)
 @pytest.mark.parametrize("x", [X, GAPPY], ids=["complete", "gappy"])
-def test_project_matches_columns_by_name(pd, options, x, backend):
+@pytest.mark.parametrize("extra", [np.inf, 1e30])
+def test_project_matches_columns_by_name(pd, options, x, extra, backend):
     pca = PCA(2, backend=backend, **options).fit(pd.DataFrame(X, columns=NAMES))
     query = pd.DataFrame(x, columns=NAMES).iloc[:, SOME].copy()
-    query.insert(2, "extra", np.inf)
+    query.insert(2, "extra", extra)
     query.insert(0, "text", "Ada")
     query["date"] = pd.Timestamp(2020, 1, 1)
     assert_allclose(pca.project(query), least_squares(pca, x[:, SOME], SOME), atol=1e-8)
     assert "text" in query
+
+
+def test_project_matches_another_letter_case_where_that_leaves_no_doubt(pd):
+    pca = named(PCA(2).fit(X))
+    frame = pd.DataFrame(X, columns=NAMES)
+    query = frame.rename(columns={"a": "A", "c": "C"}).assign(B=1.0, text="Ada")
+    padded = sp.csr_matrix(np.hstack([X, np.ones((300, 20))]))
+    genes = pd.DataFrame(index=[*query.columns[:12], *(f"gene{i}" for i in range(20))])
+    tables = [
+        query,
+        pytest.importorskip("polars").from_pandas(query),
+        pytest.importorskip("pyarrow").table(query),
+        pytest.importorskip("anndata").AnnData(padded, var=genes),
+    ]
+    for table in tables:
+        assert_allclose(pca.project(table), pca.project(frame), atol=1e-12)
+    pca = PCA(2).fit(frame.rename(columns={"a": "ph"}))
+    doubtful = frame.rename(columns={"a": "pH"}).assign(PH=1.0)
+    assert_allclose(pca.project(doubtful), pca.project(frame.drop(columns="a")), atol=1e-12)
+
+
+def test_results_that_cannot_fit_are_refused_at_once():
+    pca = PCA(1).fit(sp.eye_array(3, 1_000_000, format="csr"))
+    rows = sp.eye_array(1_000_000, format="csr")
+    for call in [
+        pca.get_covariance,
+        pca.get_precision,
+        lambda: pca.denoise(rows),
+        lambda: pca.inverse_transform(np.ones((1_000_000, 1))),
+        lambda: analysis.spe_contributions(pca, rows),
+    ]:
+        with pytest.raises(MemoryError, match="1,000,000 x 1,000,000 values, needs 8,000,000 MB"):
+            call()
 
 
 def test_project_takes_every_kind_of_table(pd, tmp_path):
@@ -119,11 +155,13 @@ def test_project_says_what_is_wrong(pd):
     infinite = pd.DataFrame(GAPPY, columns=NAMES, copy=True)
     infinite.iloc[200, 3] = np.inf
     for query, message in [
-        (frame.rename(columns=str.upper), r"no column in common.*\['A', 'B'.*\['a', 'b'"),
+        (frame.add_prefix("_"), r"no column in common.*\['_a', '_b'.*\['a', 'b'"),
         (frame[["b", "a"]], "2 of the fit's 12 columns, which are too few to determine 3 scores"),
         (sparse_row, "Row 70 of X, counting from 0, has 2 cells, which are too few"),
         (frame * np.nan, "Row 0 of X, counting from 0, has 0 cells"),
         (frame[["a", "b", "c", "a"]], "named 'a', so they cannot be matched"),
+        (sparse_row[70:71], "Row 0 of X, counting from 0, has 2 cells, which are too few"),
+        (infinite[200:201], "infinity at row 0, column 3"),
         (infinite, "infinity at row 200, column 3"),
         (X[:, :5], "X has 5 features, but PCA is expecting 12"),
     ]:
