@@ -7,10 +7,21 @@ import numpy as np
 
 from .. import BasePCA, Rows
 from .._utils.matrices import Matrix
-from .gaps import Array, GapModel, standardised
+from .gaps import Array, GapModel
 from .labels import cell_table
 
 OfSlab: TypeAlias = Callable[[Rows], Array]
+
+
+class _Product:
+    """From rows to their scores on some axes and back, in float64."""
+
+    def __init__(self, axes: np.ndarray) -> None:
+        self.axes = axes.astype(np.float64)
+        self.columns = self.axes.T.copy()  # BLAS has a quicker kernel for these
+
+    def of(self, values: Array, slab: Rows) -> Array:
+        return values @ slab.xp.asarray(self.columns) @ slab.xp.asarray(self.axes)
 
 
 def spe_contributions(pca: BasePCA, X: Matrix) -> Matrix:
@@ -38,11 +49,14 @@ def spe_contributions(pca: BasePCA, X: Matrix) -> Matrix:
     gaps = GapModel(pca.model_)
     unit = model.total_deviation or 1
     k, d = model.components.shape
+    projection = _Product(model.components)
 
     def parts(slab: Rows) -> Array:
-        axes = slab.xp.asarray(model.components).astype(np.float64)
-        errors = standardised(slab.values(), model, slab.xp)
-        errors -= errors @ axes.T @ axes if k < d else errors
+        errors = slab.standardised(model)
+        if k < d:
+            errors -= projection.of(errors, slab)
+        else:
+            errors[:] = 0 * errors.sum(axis=1, keepdims=True)  # NaN where a row is not finite
         errors *= errors
         return gaps.mend(
             slab,
@@ -80,14 +94,16 @@ def t2_contributions(pca: BasePCA, X: Matrix) -> Matrix:
     """
     gaps = GapModel(pca.model_)
     model = gaps.model  # in units that keep variances in range
-    whitening = model.components / model.deviations[:, None]
+    whitening = _Product(model.components / model.deviations[:, None])
 
     def parts(slab: Rows) -> Array:
-        axes = slab.xp.asarray(whitening)
-        values = standardised(slab.values(), model, slab.xp)
+        axes = slab.xp.asarray(whitening.axes)
+        values = slab.standardised(model)
+        products = whitening.of(values, slab)
+        products *= values
         return gaps.mend(
             slab,
-            values * (values @ axes.T @ axes),
+            products,
             lambda gappy: _summing_to(gappy.t2, values * (gappy.standard_scores @ axes), slab),
         )
 
@@ -99,11 +115,14 @@ def _table(pca: BasePCA, X: Matrix, of_slab: OfSlab) -> Matrix:
 
     def of_block(rows: Rows) -> Array:
         table = rows.xp.empty((len(rows), pca.n_features_in_), rows.dtype)
+
+        def fill(span: slice, slab: Rows) -> None:
+            table[span] = of_slab(slab)
+
         with np.errstate(invalid="ignore", over="ignore"):
-            for span, slab in rows.slabs(model):
-                table[span] = of_slab(slab)
-            total = table.sum()
-        if not rows.xp.isfinite(total):
+            rows.each_slab(model, fill)
+        # A NaN or infinity in a row reaches all of its results.
+        if not model.report.rank or not rows.xp.isfinite(table[:, 0]).all():
             rows.scores(model)  # which names a NaN or an infinity among the rows
         return table
 

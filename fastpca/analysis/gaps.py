@@ -61,10 +61,13 @@ class GapModel:
             return values
         xp = rows.xp
         values = xp.asarray(values)
-        for span, slab in rows.slabs(self.model):
+
+        def of_slab(span: slice, slab: Rows) -> None:
             if (gaps := slab.gaps) is not None:
                 gappy = xp.flatnonzero(gaps.any(axis=1))
                 values[span.start + gappy] = function(self._statistics(slab, ~gaps))[gappy]
+
+        rows.each_slab(self.model, of_slab)
         return values
 
     @cached_property
@@ -205,7 +208,7 @@ class GapModel:
         varies = xp.asarray(model.column_deviations > 0)
         basis = _span_of_gaps(whitening, ~seen & varies, xp)
 
-        cells = standardised(slab.values(), model, xp) * seen
+        cells = slab.standardised(model) * seen
         whitened = cells @ whitening
         whitened -= xp.einsum("nkm,nm->nk", basis, xp.einsum("nkm,nk->nm", basis, whitened))
         scores = whitened[:, r:]
@@ -234,16 +237,6 @@ class GapModel:
         scaled = xp.where(degrees > 0, errors / xp.where(degrees > 0, fit.level, 1), usual)
         slope = self.outlook.slope((degrees * evenness).clip(0, 1))
         return (slope * xp.sqrt(scaled) + (1 - slope) * np.sqrt(usual)) ** 2
-
-
-def standardised(values: Array, model: Model, xp: Any) -> Array:
-    """Rows in float64, centred and scaled in place."""
-    values -= xp.asarray(model.require_mean())
-    if model.mean_remainder is not None:
-        values -= xp.asarray(model.mean_remainder)
-    if model.scale is not None:
-        values *= xp.asarray(model.multiplier)
-    return values
 
 
 def _span_of_gaps(vectors: Array, gaps: Array, xp: Any) -> Array:

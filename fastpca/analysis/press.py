@@ -10,7 +10,7 @@ import numpy as np
 
 from .. import Model
 from .._utils.spans import spans
-from .gaps import Array, standardised
+from .gaps import Array
 
 UNDETERMINED = 1e-10  # of a unit axis's squared length: what is left below this is rounding
 BASIS_VALUES = 1 << 17  # of the axes of rows with gaps, which each have their own, at a time
@@ -24,8 +24,10 @@ class Fold:
 
     def __init__(self, model: Model, whole: Model, xp: Any) -> None:
         self.xp = xp
-        self.model = model.in_units(whole.total_deviation or 1)
-        self.weights = xp.asarray((whole.multiplier / model.multiplier) ** 2)
+        unit = whole.total_deviation or 1
+        self.shift = xp.asarray(_mean_difference(model, whole) * whole.multiplier / unit)
+        self.to_fold = xp.asarray(model.multiplier / whole.multiplier)
+        self.weights = self.to_fold**-2
         k, d = model.components.shape
         axes = np.zeros((k, d))  # a null one stays 0
         basis, _ = np.linalg.qr(model.components[~model.null].T.astype(np.float64))
@@ -36,9 +38,10 @@ class Fold:
         self.scores_by_scores = xp.zeros((k, k))
         self.gappy_errors = xp.zeros(k + 1)
 
-    def add(self, values: Array, seen: Array | None) -> None:
-        """Rows, which it overwrites, and which of their cells are present unless all are."""
-        cells = standardised(values, self.model, self.xp)
+    def add(self, cells: Array, seen: Array | None) -> None:
+        """Rows in those units, which it overwrites, and which cells are present unless all are."""
+        cells -= self.shift
+        cells *= self.to_fold
         if seen is not None:
             is_complete = seen.all(axis=1)
             gappy = self.xp.flatnonzero(~is_complete)
@@ -73,6 +76,15 @@ class Fold:
             spare -= axis * axis
             errors.append(_left_out(residuals * residuals, spare, squares, xp).sum(axis=0))
         return xp.stack(errors) @ self.weights
+
+
+def _mean_difference(model: Model, whole: Model) -> np.ndarray:
+    difference = model.require_mean() - whole.require_mean()
+    if model.mean_remainder is not None:
+        difference += model.mean_remainder
+    if whole.mean_remainder is not None:
+        difference -= whole.mean_remainder
+    return difference
 
 
 def _left_out(residual_squares: Array, spare: Array, squares: Array, xp: Any) -> Array:

@@ -63,7 +63,7 @@ def _chances(errors: np.ndarray, raised: np.ndarray, share: float) -> np.ndarray
     chances = np.full(len(errors), share)
     for _ in range(MIXTURE_ROUNDS):
         weights = np.array([1 - chances, chances])
-        squares = (roots - np.average(roots, weights=weights)) ** 2
-        if_new, if_fitted = squares / (2 * np.average(squares, weights=weights))
+        squares = (roots - np.vdot(roots, weights) / len(errors)) ** 2
+        if_new, if_fitted = squares * (len(errors) / 2 / np.vdot(squares, weights))
         chances = expit(prior + if_new - if_fitted)
     return chances

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import lru_cache
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -138,15 +138,20 @@ def _check_room(max_components: int, folds: np.ndarray, columns: int) -> None:
 def _hashes(rows: Rows, model: Model) -> Array:
     """As a column."""
     hashes = rows.xp.empty((len(rows), 1))
-    for span, slab in rows.slabs(model):
-        hashes[span, 0] = _hashed(slab.values(), slab.gaps, rows.xp)
+
+    def of_slab(span: slice, slab: Rows) -> None:
+        hashes[span, 0] = _hashed(slab)
+
+    rows.each_slab(model, of_slab)
     return hashes
 
 
-def _hashed(values: Array, gaps: Array | None, xp: Any) -> Array:
+def _hashed(slab: Rows) -> Array:
     """Whole numbers that depend only on each row's cells, whatever block it is in."""
-    values = values + 0.0  # a copy, in which -0 is 0
-    if gaps is not None:
+    xp = slab.xp
+    values = slab.values()
+    values += 0.0  # which turns -0 into 0
+    if (gaps := slab.gaps) is not None:
         values[gaps] = 0
     bits = xp.ascontiguousarray(values).view(np.uint64)
     bits ^= bits >> np.uint64(32)  # or round numbers, whose low bits are 0, would collide
@@ -170,10 +175,11 @@ def _block_errors(rows: Rows, whole: Model, models: list[Model], firsts: np.ndar
     """Its rows sum to the block's errors for each count, as shares of the total variance."""
     xp = rows.xp
     folds = [Fold(model, whole, xp) for model in models]
+    in_total_variance = whole.in_units(whole.total_deviation or 1)
     for _, slab in rows.slabs(whole):
-        values = slab.values()
+        values = slab.standardised(in_total_variance)
         gaps = slab.gaps
-        places = xp.searchsorted(xp.asarray(firsts), _hashed(values, gaps, xp), side="right")
+        places = xp.searchsorted(xp.asarray(firsts), _hashed(slab), side="right")
         for place, fold in enumerate(folds):
             held_out = places == place
             fold.add(values[held_out], None if gaps is None else ~gaps[held_out])

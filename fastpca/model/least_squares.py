@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..backends import Backend
-from ..blocks import Array, Block, result_dtype, stack, to_host
+from ..blocks import Array, Block, result_dtype, to_host
 from .model import Model
 from .projection import of_columns, project, whitening
 from .rows import Rows
@@ -38,8 +38,13 @@ class LeastSquares:
             return project(self.inverse, block, backend, self.whiten)
         if len(block) == 1 and not block.on_device:
             return self._of_row(block)
-        slabs = Rows(block, backend, unfilled=block).slabs(self.model)
-        return stack(self._of_slab(block.rows(span), slab, backend) for span, slab in slabs)
+        scores = block.xp.empty((len(block), len(self.model.components)), result_dtype(block.dtype))
+
+        def of_slab(span: slice, slab: Rows) -> None:
+            scores[span] = self._of_slab(block.rows(span), slab, backend)
+
+        Rows(block, backend, unfilled=block).each_slab(self.model, of_slab)
+        return scores
 
     def _of_row(self, block: Block) -> np.ndarray:
         """Setting up for many patterns of gaps would take several times as long."""
@@ -68,7 +73,6 @@ class LeastSquares:
             raise _too_few_cells(block, int(is_open.argmax()), scores.shape[1])
         if self.whiten:
             scores *= slab.xp.asarray(whitening(self.model))
-        scores = scores.astype(result_dtype(block.dtype))
         return scores if block.on_device else to_host(scores)
 
 

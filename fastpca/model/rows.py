@@ -1,22 +1,27 @@
 """A block of rows, as `map_rows` hands it to a function."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import nullcontext
+from contextvars import copy_context
 from typing import NamedTuple
 
 import numpy as np
 
 from fastpca_kernels.centred import Centred
+from fastpca_kernels.threads import Span, run, split
 
 from ..backends import Backend
+from ..backends.blas import blas_threads
 from ..blocks import Array, Block, DenseBlock, Namespace, result_dtype
 from .distances import scores_and_errors
 from .factors import Factors
 from .likelihood import log_likelihood, marginal_log_likelihood
 from .model import Model
 from .posterior import Posterior, slabs
-from .projection import project, reconstruct
+from .projection import centred, project, reconstruct
 
 LEAST_SQUARES = 1e-10  # a ridge that only settles the scores that a row's cells leave open
+THREAD_CELLS = 1 << 19  # with fewer for each, threads mostly wait for one another
 
 
 class Regression(NamedTuple):
@@ -31,8 +36,8 @@ class Regression(NamedTuple):
 class Rows:
     """A block of the X that was given to `map_rows`, with its gaps filled as `missing` says.
 
-    Its methods run on the estimator's backend, and make no centred copy. Each takes a `Model`: the
-    estimator's `model_`, or one made from it.
+    Its methods run on the estimator's backend, and only `values` and `standardised` copy the rows.
+    A `Model` that they take is the estimator's `model_`, or one made from it.
 
     Examples
     --------
@@ -76,6 +81,13 @@ class Rows:
         """The rows themselves, dense and in float64."""
         return self._backend.densified(Centred.plain(self._block.values, np.float64))
 
+    def standardised(self, model: Model) -> Array:
+        """A dense float64 copy, centred and scaled."""
+        values = self._backend.densified(centred(model, self._block.dense(), np.float64))
+        if model.mean_remainder is not None:
+            values -= self.xp.asarray(model.mean_remainder * model.multiplier)
+        return values
+
     def scores(self, model: Model, whiten: bool = False) -> Array:
         """As from `transform`. They are on the host if the rows are: `xp.asarray` moves them."""
         return project(model, self._block, self._backend, whiten)
@@ -94,8 +106,27 @@ class Rows:
 
     def slabs(self, model: Model) -> Iterator[tuple[slice, "Rows"]]:
         """These rows in parts that are small enough for `regression`, each after its place."""
-        start = 0
-        for part in slabs(self._block, len(model.components), self._backend):
+        return self._slabs(model, workers=1, start=0, stop=len(self))
+
+    def each_slab(self, model: Model, function: Callable[[slice, "Rows"], object]) -> None:
+        """Call a function on each of `slabs`, from several threads at once if that pays."""
+        workers = 1
+        if self.xp is np:
+            workers = min(self._backend.n_threads, len(self) * self._block.shape[1] // THREAD_CELLS)
+        context = copy_context()  # which holds NumPy's `errstate`
+
+        def of_run(rows: Span) -> None:
+            for span, slab in self._slabs(model, max(1, workers), *rows):
+                context.copy().run(function, span, slab)
+
+        with blas_threads(1) if workers > 1 else nullcontext():
+            run(of_run, split(len(self), workers), workers)
+
+    def _slabs(
+        self, model: Model, workers: int, start: int, stop: int
+    ) -> Iterator[tuple[slice, "Rows"]]:
+        count = len(model.components)
+        for part in slabs(self._block, count, self._backend, workers, slice(start, stop)):
             span = slice(start, start + len(part))
             unfilled = None if self._unfilled is None else self._unfilled.rows(span)
             if unfilled is not None and not unfilled.has_gaps():

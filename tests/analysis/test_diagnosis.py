@@ -97,3 +97,17 @@ def test_a_value_that_is_not_finite_is_named(value, message):
     for table, _ in PAIRS:
         with pytest.raises(ValueError, match=message):
             table(pca, x)
+
+
+def test_threads_give_the_same_tables():
+    x = decaying(11_000, 100)
+    x[::50, 3] = np.nan
+    one, two = (PCA(2, missing="mean", backend="numpy").fit(x[:200]) for _ in range(2))
+    one.n_threads = 1
+    two.n_threads = 2
+    for table in analysis.spe_contributions, analysis.hotelling_t2, PCA.project:
+        assert_allclose(table(two, x), table(one, x), rtol=1e-9, atol=1e-12)
+    x[-1, 7] = np.inf
+    for table in analysis.spe_contributions, analysis.t2_contributions, PCA.project:
+        with pytest.raises(ValueError, match="infinity at row 10999, column 7"):
+            table(two, x)
