@@ -1,14 +1,14 @@
-"""The machine's ceilings, cold starts, a very wide matrix, a refusal, and growth with the rows."""
+"""The machine's ceilings, cold starts, a very wide matrix, refusals, and growth with the size."""
 
 import os
 import subprocess
 import sys
 import tempfile
 import time
-import tracemalloc
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -16,6 +16,7 @@ import scipy.sparse as sp
 from fastpca import PCA
 
 from . import ceilings, workloads
+from .growth import extra_megabytes, growth, refusals
 from .measure import best_seconds
 
 COLD_REPEATS = 7
@@ -50,29 +51,22 @@ def _ceilings() -> dict[str, float]:
     return {"float32 gemm (GFLOP/s)": machine.gemm / 1e9, "memory (GB/s)": machine.memory / 1e9}
 
 
-def _refused() -> None:
+def _refused(request: Callable[[], object]) -> None:
     with suppress(MemoryError):
-        PCA().fit(sp.eye_array(200_000, format="csr"))
+        request()
         raise AssertionError("it was not refused")
 
 
 def _extremes() -> dict[str, float]:
     wide = workloads.dense(100, 500_000, "float64")
-    return {
-        "100 x 500,000, k=10 (s)": best_seconds(partial(PCA(10).fit, wide)),
-        "refusing all of 200,000 x 200,000 sparse (s)": best_seconds(_refused, budget=0.1),
-    }
+    results = {"100 x 500,000, k=10 (s)": best_seconds(partial(PCA(10).fit, wide))}
+    for name, request in refusals().items():
+        seconds = best_seconds(partial(_refused, request), budget=0.1)
+        results[f"refusing {name} of 1M x 1M sparse (s)"] = seconds
+    return results
 
 
-def _extra_megabytes(call: Callable[[], object]) -> float:
-    tracemalloc.start()
-    call()
-    _, peak = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
-    return peak / 1e6
-
-
-def _growth() -> dict[str, float]:
+def _growth_of_fits() -> dict[str, float]:
     """Time and memory for a matrix, and for ten copies of it."""
     matrices = {
         "dense": workloads.dense(100_000, 200, "float32"),
@@ -85,12 +79,12 @@ def _growth() -> dict[str, float]:
             fit = partial(PCA(10).fit, tall)
             title = f"{name}, {tall.shape[0]:,} rows"
             results[f"{title} (s)"] = best_seconds(fit)
-            results[f"{title} (extra MB)"] = _extra_megabytes(fit)
+            results[f"{title} (extra MB)"] = extra_megabytes(fit)
     return results
 
 
-def run() -> dict[str, float]:
-    results = _ceilings() | _cold_starts() | _extremes() | _growth()
+def run() -> dict[str, Any]:
+    results = _ceilings() | _cold_starts() | _extremes() | _growth_of_fits()
     for name, value in results.items():
         print(f"{name:64}{value:8.3f}")
-    return results
+    return {**results, "growth": growth()}

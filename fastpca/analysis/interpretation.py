@@ -130,7 +130,9 @@ def contributions(pca: BasePCA, X: Matrix | None = None) -> Matrix:
             scores = gaps.mend(
                 rows, scores, lambda gappy: _with_null_columns(gappy.standard_scores, model, rows)
             )
-        return scores**2 * percent
+        scores *= scores
+        scores *= percent
+        return scores
 
     return row_table(pca, X, shares)
 

@@ -92,8 +92,9 @@ def cross_validate(
         "memory_limit": memory_limit,
         "progress": progress,
     }
-    # This fit gives the units, and reads the rows. What fills their gaps is never used.
-    whole = fitted(X, 0, options | {"missing": "mean" if missing == "em" else missing})
+    # This fit gives the units, reads the rows, and refuses a count that memory cannot hold. What
+    # fills the gaps is never used.
+    whole = fitted(X, max_components, options | {"missing": "mean" if missing == "em" else missing})
     hashes = to_numpy(whole.map_rows(lambda rows: _hashes(rows, whole.model_), X, 1))[:, 0]
     firsts = _first_hashes(hashes, n_folds)
     folds = np.searchsorted(firsts, hashes, side="right")

@@ -28,6 +28,8 @@ from .feature_names import check_columns, match_columns, wanted_labels
 from .state import State
 
 MANY_WANTED = 1 / 8  # of the columns: copying one costs about as much as multiplying eight
+SCORE_VALUES = 1 << 22  # in a block that `map_rows` cuts from an array
+ROWS_PER_COMPONENT = 16  # in it at least, so that work on the axes alone counts for little
 
 
 class Transformer(State):
@@ -226,7 +228,12 @@ class Transformer(State):
         """
         model = self.model_
         model.require_mean()  # now, and not when a lazy result is computed
-        return self._map_data(function, X, model, width, out)
+        source = as_source(X)
+        k = len(model.components)
+        if source.resident and source.density is None and source.device is None and width <= k:
+            # The function is likely to make scores, and all at once they could outgrow the data.
+            source = source.cut(max(SCORE_VALUES // max(1, k), ROWS_PER_COMPONENT * k))
+        return self._map_data(function, source, model, width, out)
 
     # Probabilistic PCA
 

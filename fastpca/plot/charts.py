@@ -214,11 +214,13 @@ def t2_spe(
     with nullcontext(X) if limits else rereadable(X) as rows:
         distances = t2_and_spe(pca, rows)
         t2_limit, spe_limit = limits or control_limits(pca, rows, alpha)
+    ax = given_or_new(ax)
+    points = np.column_stack([distances.t2, distances.spe])
     if labels is None:
         outside = (distances.t2 > t2_limit) | (distances.spe > spe_limit)
-        labels = np.where(outside, "Outside", "In control")
-    ax = given_or_new(ax)
-    cloud.draw(ax, np.column_stack([distances.t2, distances.spe]), labels)
+        cloud.draw_groups(ax, points, outside.astype(np.uint8), ["In control", "Outside"])
+    else:
+        cloud.draw(ax, points, labels)
     ax.axvline(t2_limit, color=INK, linestyle="--", linewidth=1)
     ax.axhline(spe_limit, color=INK, linestyle="--", linewidth=1)
     kept = min(pca.model_.variance_ratios.sum(), 1)

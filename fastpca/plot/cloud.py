@@ -24,9 +24,18 @@ class Colouring(NamedTuple):
 
 
 def draw(ax: Axes, points: np.ndarray, labels: ArrayLike | None = None) -> None:
+    _draw(ax, points, _colouring(ax, labels, len(points)))
+
+
+def draw_groups(ax: Axes, points: np.ndarray, groups: np.ndarray, names: list[str]) -> None:
+    """`groups` holds each point's index in `names`."""
+    _draw(ax, points, _in_legend(ax, groups, names))
+
+
+def _draw(ax: Axes, points: np.ndarray, colouring: Colouring) -> None:
     """Markers for few points. For many, a density image in 2-D and a sample in 3-D."""
     n, dimensions = points.shape
-    colours, groups = _colouring(ax, labels, n)
+    colours, groups = colouring
     if n <= MARKERS:
         _markers(ax, points, colours)
     elif dimensions == 2:
@@ -41,7 +50,7 @@ def _colouring(ax: Axes, labels: ArrayLike | None, n: int) -> Colouring:
     """Colours for n points. The legend or colour bar that explains them goes on ax."""
     one_group = np.zeros(n, int)
     if labels is None:
-        return Colouring(colours=_palette()[one_group], groups=one_group)
+        return Colouring(colours=np.broadcast_to(_palette()[0], (n, 3)), groups=one_group)
     labels = to_numpy(labels)
     if labels.shape != (n,):
         raise ValueError(f"labels must hold one value for each of {n} rows, not {labels.shape}.")
@@ -49,7 +58,10 @@ def _colouring(ax: Axes, labels: ArrayLike | None, n: int) -> Colouring:
     values, groups = np.unique(labels if numeric else labels.astype(str), return_inverse=True)
     if numeric and len(values) > COLOURS:
         return Colouring(colours=_on_colour_bar(ax, labels), groups=one_group)
-    names = [str(value) for value in values]
+    return _in_legend(ax, groups, [str(value) for value in values])
+
+
+def _in_legend(ax: Axes, groups: np.ndarray, names: list[str]) -> Colouring:
     if len(names) > COLOURS:
         names, groups = _with_rare_ones_merged(names, groups)
     legend(ax, _palette()[: len(names)], names)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 
@@ -91,19 +92,34 @@ def reconstructions(
     return panels
 
 
+class _Enough(Exception):
+    """It ends a pass over a file or a stream."""
+
+
 def _first_rows(pca: BasePCA, X: Matrix, count: int) -> list[np.ndarray]:
-    """They and their reconstructions, from one pass."""
+    """They and their reconstructions."""
     model = pca.model_
+    parts = []
 
     def side_by_side(rows: Rows) -> np.ndarray:
         return rows.xp.concatenate([rows.values(), rows.xp.asarray(rows.denoised(model))], axis=1)
 
+    def collect(rows: Rows) -> np.ndarray:
+        for _, slab in rows.slabs(model):
+            parts.append(to_numpy(side_by_side(slab)))
+            if sum(map(len, parts)) >= count:
+                raise _Enough
+        return np.empty((len(rows), 1))
+
     if hasattr(X, "tocsr"):
         X = X.tocsr()
-    if hasattr(X, "shape") and hasattr(X, "__getitem__"):  # files and streams are read through
-        X = X[:count]
-    both = to_numpy(pca.map_rows(side_by_side, X, width=2 * model.components.shape[1]))
-    return np.hsplit(both[:count], 2)
+    if hasattr(X, "shape") and hasattr(X, "__getitem__"):
+        width = 2 * model.components.shape[1]
+        parts.append(to_numpy(pca.map_rows(side_by_side, X[:count], width)))
+    else:
+        with suppress(_Enough):
+            pca.map_rows(collect, X, width=1)
+    return np.hsplit(np.concatenate(parts)[:count], 2)
 
 
 def _check(pca: BasePCA, shape: Sequence[int], count: int) -> None:

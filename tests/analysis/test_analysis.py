@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -357,3 +358,27 @@ def test_control_limits_refuse_weights_that_leave_too_few_rows():
     pca = PCA(3).fit(x, sample_weight=np.r_[1000, np.ones(99)])
     with pytest.raises(ValueError, match="uneven weights"):
         analysis.control_limits(pca, x)
+
+
+@pytest.mark.parametrize("missing", ["raise", "mean"])
+def test_wide_noise_in_blocks_of_columns_has_the_same_spectrum(missing, monkeypatch):
+    x = np.random.default_rng(0).normal(size=(12, 300)) * np.linspace(1, 3, 300)
+    if missing == "mean":
+        x[::3, ::2] = np.nan
+    whole = analysis.parallel_analysis(x, scale=False, missing=missing, quantile=0.5)
+    monkeypatch.setattr("fastpca.analysis.noise.BLOCK_CELLS", 500)
+    in_blocks = analysis.parallel_analysis(x, scale=False, missing=missing, quantile=0.5)
+    assert_allclose(in_blocks.thresholds, whole.thresholds, rtol=0.03)
+
+
+def test_scores_on_the_way_to_a_statistic_are_no_copy_of_the_data(monkeypatch):
+    x = decaying(40_000, 20, "f4")
+    pca = PCA(19, backend="numpy").fit(x)
+    whole = analysis.spe(pca, x)
+    monkeypatch.setattr("fastpca.estimators.transformer.SCORE_VALUES", 20_000)
+    tracemalloc.start()
+    in_blocks = analysis.spe(pca, x)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < x.nbytes / 2
+    assert_allclose(in_blocks, whole, rtol=1e-4, atol=1e-9)

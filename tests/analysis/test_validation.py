@@ -91,6 +91,11 @@ def test_it_keeps_to_the_memory_limit():
     assert peak < 8e6 < x.nbytes
 
 
+def test_a_count_that_cannot_fit_is_refused_at_once():
+    with pytest.raises(MemoryError, match="fewer components"):
+        analysis.cross_validate(sp.eye_array(1_000_000, format="csr"), 500_000)
+
+
 def test_bad_input():
     x = decaying(30, 5)
     for given, count, options, message in [

@@ -133,6 +133,12 @@ def test_images(form, backend):
     )
 
 
+def test_reconstructions_read_only_the_first_batches(pca):
+    batches = iter([np.tile(IRIS, (2000, 1))] * 100)
+    plot.reconstructions(pca, batches, (2, 2), 3)
+    assert len(list(batches)) > 60
+
+
 def test_bad_input(pca):
     for call, message in [
         (lambda: plot.scores(pca, IRIS, SPECIES[1:]), "each of 150 rows"),
