@@ -5,7 +5,6 @@ Rates are fixed, not measured at run time, so the same call always takes the sam
 
 from typing import NamedTuple
 
-SUBSET_SLOPE = 3.5  # the cost of each further eigenvector, which is the whole at about a fifth
 SUBSET_SHARE = 6  # past a sixth of the pairs, divide and conquer wins
 FINISH_BYTES = 100  # moved for each entry of X'X, in clearing, mirroring and centring it
 SPARSE_OVERHEAD = 12  # for each stored value, in products: short rows are mostly overhead
@@ -21,9 +20,10 @@ class EighSpeed(NamedTuple):
     one_pair: float  # the share of that time which a single eigenpair takes
     copies: float  # of the matrix: itself, the eigenvectors and the library's workspace
     subset_copies: float  # the same where only a few pairs are wanted
+    slope: float = 3.5  # what further pairs add to that share: LAPACK's is whole at about a fifth
 
     def seconds(self, size: int, count: int) -> float:
-        share = min(1, self.one_pair + SUBSET_SLOPE * count / size)
+        share = min(1, self.one_pair + self.slope * count / size)
         return share * size * (self.linear + size * (self.square + size * self.cube))
 
     def memory(self, size: int, count: int) -> float:

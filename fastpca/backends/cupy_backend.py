@@ -1,6 +1,6 @@
 """The CuPy backend. Blocks may be on the device, or on the host and streamed through it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from functools import cache, cached_property
@@ -259,7 +259,9 @@ class CupyBackend(Backend):
     def row_squares(self, matrix: Array) -> Array:
         return (matrix * matrix) @ cupy.ones(matrix.shape[1])
 
-    def eigh(self, matrix: Array, count: int) -> tuple[np.ndarray, Array]:
+    def eigh(
+        self, matrix: Array, count: int, needed: Callable[[np.ndarray], int] | None = None
+    ) -> tuple[np.ndarray, Array]:
         if len(matrix) < HOST_EIGH_SIZE:
             values, vectors = super().eigh(to_host(matrix), count)
             return values, cupy.asarray(np.ascontiguousarray(vectors[:count]))

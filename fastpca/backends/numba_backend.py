@@ -1,6 +1,7 @@
 """The Numba backend: threaded SIMD kernels."""
 
-from contextlib import AbstractContextManager
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from numba.core.errors import NumbaError
 from numpy.typing import DTypeLike
 
 from fastpca_kernels.centred import Centred
-from fastpca_kernels.cpu import dense, matmul, sparse, stacked
+from fastpca_kernels.cpu import dense, eigen, matmul, sparse, stacked
 from fastpca_kernels.cpu.dense.narrow import VECTORS
 from fastpca_kernels.cpu.dense.narrow_threaded import SHORTEST_ROWS
 from fastpca_kernels.cpu.outer import subtract_outer
@@ -16,8 +17,10 @@ from fastpca_kernels.cpu.probe import require_compiler
 from fastpca_kernels.cpu.simd import HAS_AVX2, HAS_VNNI, VECTOR_BYTES
 
 from .blas import blas_threads
-from .costs import HOST_EIGH, NarrowKernel, Speeds
+from .costs import EighSpeed, NarrowKernel, Speeds
 from .numpy_backend import THREADED_LAPACK, Backend
+
+SMALLEST_EIGH = 96  # LAPACK is done with a smaller matrix in half a millisecond
 
 
 class NumbaBackend(Backend):
@@ -36,7 +39,15 @@ class NumbaBackend(Backend):
             read=min(8e9 * cores, 2e11),
             sparse_pairs=1.8e9 * cores,
             sparse_products=1e10 * cores,
-            eigh=HOST_EIGH,
+            eigh=EighSpeed(
+                linear=3e-6,
+                square=6e-9,
+                cube=3.4e-9 / (VECTOR_BYTES * min(cores, eigen.MOST_PARTS)),
+                one_pair=0.42,
+                slope=0.6,
+                copies=4,
+                subset_copies=2.2,
+            ),
             latency=2.5e-4,
             narrow=NarrowKernel(VECTORS, SHORTEST_ROWS, read=min(1.4e10 * cores, 2e11)),
             matmul_read=min(2e10 * cores, 2e11),
@@ -94,6 +105,15 @@ class NumbaBackend(Backend):
         if a.size * b.shape[1] < 2 * dense.TASK_PRODUCTS:
             return a @ b
         return self.project(Centred.plain(a, a.dtype.type), b, np.zeros(b.shape[1]), np.float64)
+
+    def eigh(
+        self, matrix: np.ndarray, count: int, needed: Callable[[np.ndarray], int] | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        if len(matrix) >= SMALLEST_EIGH:
+            # LAPACK's tridiagonal solvers, which take tied values, may fail in a tight cluster.
+            with self.interleaved(), suppress(np.linalg.LinAlgError):
+                return eigen.eigh(matrix, needed or (lambda _: count), self.n_threads)
+        return super().eigh(matrix, count)
 
     def subtract_outer(self, matrix: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
         if matrix.dtype == np.float64:

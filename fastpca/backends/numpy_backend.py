@@ -1,6 +1,6 @@
 """The block primitives in plain NumPy. Other backends override only those they do faster."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
@@ -226,8 +226,13 @@ class Backend:
         """a @ b, where a is large and b has few columns."""
         return a @ b
 
-    def eigh(self, matrix: Array, count: int) -> tuple[np.ndarray, Array]:
-        """At least the `count` leading eigenvalues, on the host, and their vectors as rows."""
+    def eigh(
+        self, matrix: Array, count: int, needed: Callable[[np.ndarray], int] | None = None
+    ) -> tuple[np.ndarray, Array]:
+        """At least the `count` leading eigenvalues, on the host, and their vectors as rows.
+
+        It may stop at fewer, if `needed` of the values found so far says that those are enough.
+        """
         size = len(matrix)
         if size > SUBSET_SIZE and count < size // SUBSET_SHARE:
             pairs = _leading_eigenpairs(matrix, count)

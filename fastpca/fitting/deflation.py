@@ -13,7 +13,6 @@ from ..solvers import Request, Solver
 
 TINY_ANGLE = 1e-9  # whose square is lost beside 1
 PROBES = 256  # they put a trace within 9%, and far closer where many directions share it
-PROBE_VARIANCE = 1 / 12  # of an entry from `Request.random`
 
 
 def resolve_small_values(
@@ -92,5 +91,5 @@ def with_rest(
     if remainder.size <= PROBES:
         probes = xp.eye(remainder.size)
     else:  # Hutchinson's estimate
-        probes = request.random(xp, PROBES, remainder.size) / (PROBE_VARIANCE * PROBES) ** 0.5
+        probes = request.probes(xp, PROBES, remainder.size)
     return spectrum._replace(rest=remainder.sum_of_squares(probes))

@@ -49,3 +49,7 @@ class Request:
     def random(self, xp: Namespace, count: int, size: int) -> Array:
         """Vectors with uniform entries of mean 0 and variance 1 / 12."""
         return xp.asarray(self.rng().random((count, size)) - 0.5)
+
+    def probes(self, xp: Namespace, count: int, size: int) -> Array:
+        """Random vectors whose squared products with a vector add up to about its own square."""
+        return self.random(xp, count, size) * math.sqrt(12 / count)
