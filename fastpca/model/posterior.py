@@ -9,6 +9,7 @@ from .._utils.spans import spans
 from ..backends import Backend
 from ..blocks import Array, Block, Namespace, to_host
 from .factors import Factors
+from .triangles import triangle
 
 WORK_BYTES = 32 << 20  # for one slab on the host
 MEMORY_PARTS = 4  # the slabs that are being worked on may take one of these
@@ -17,6 +18,7 @@ FEWEST_ROWS = 512  # unless that leaves too few to share the columns' outer prod
 CELL_BYTES = 48  # held for each cell of a slab
 FACTOR_BYTES = 40  # and for each of its rows times q ** 2
 OUTER_VALUES = 1 << 19  # of the loadings' outer products at a time
+WORD_BYTES = 8
 
 
 def slabs(
@@ -25,12 +27,11 @@ def slabs(
     """The block's rows, in parts that are small enough for a `Posterior` with `count` factors."""
     n, d = block.shape
     row_bytes = CELL_BYTES * d + FACTOR_BYTES * count**2
-    room = min(max(WORK_BYTES, backend.slab_bytes), n * row_bytes)
-    if not backend.has_room(MEMORY_PARTS * workers * room):
-        room = backend.memory // (MEMORY_PARTS * workers)
-    rows = room // row_bytes
+    rows = min(n, max(WORK_BYTES, backend.slab_bytes) // row_bytes)
     if backend.xp is np:
-        rows = min(rows, max(FEWEST_ROWS, CACHED_CELLS // d))
+        rows = min(rows, max(FEWEST_ROWS, CACHED_CELLS // (d + count**2)))
+    if not backend.has_room(MEMORY_PARTS * workers * rows * row_bytes):
+        rows = backend.memory // (MEMORY_PARTS * workers * row_bytes)
     start, stop, _ = within.indices(n)
     for span in spans(stop - start, rows):
         yield block.rows(slice(start + span.start, start + span.stop))
@@ -49,50 +50,31 @@ class Patterns(NamedTuple):
         columns = np.flatnonzero(gaps.any(axis=0))
         if len(columns) < gaps.shape[1]:
             gaps = gaps[:, columns]
-        # Each row's bits as one item, with a spare byte so that it is never empty.
-        bits = np.zeros((len(gaps), len(columns) // 8 + 2), np.uint8)
+        # Each row's bits as one item. Integers are sorted quickest.
         packed = np.packbits(gaps, axis=1)
+        bits = np.zeros((len(gaps), max(WORD_BYTES, packed.shape[1])), np.uint8)
         bits[:, : packed.shape[1]] = packed
-        keys = bits.view(f"V{bits.shape[1]}").ravel()
+        keys = bits.view(np.uint64 if bits.shape[1] == WORD_BYTES else f"V{bits.shape[1]}").ravel()
         _, firsts, of_row = np.unique(keys, return_index=True, return_inverse=True)
         return cls(columns, xp.asarray(~gaps[firsts]).astype(np.float64), xp.asarray(of_row))
 
     def gram(self, vectors: np.ndarray, xp: Namespace) -> Array:
-        """For each pattern, V'V over the rows of V (d x q) whose cells are present.
+        """For each pattern, V'V packed, over the rows of V (d x q) whose cells are present.
 
         Adding what is present, and not subtracting what is absent, keeps small ones accurate.
         """
-        q = vectors.shape[1]
+        lower = triangle(vectors.shape[1])
         always_seen = np.delete(vectors, self.columns, axis=0)
-        upper = Triangle(q)
-        packed = xp.zeros((len(self.seen), upper.size))
-        for span in spans(len(self.columns), OUTER_VALUES // max(1, upper.size)):
-            packed += self.seen[:, span] @ upper.outer(xp.asarray(vectors[self.columns[span]]), xp)
-        return upper.unpack(packed, xp) + xp.asarray(always_seen.T @ always_seen)
+        packed = xp.empty((lower.size, len(self.seen)))
+        packed[:] = xp.asarray(lower.pack(always_seen.T @ always_seen, np))[:, None]
+        for span in spans(len(self.columns), OUTER_VALUES // max(1, lower.size)):
+            outer = lower.outer(xp.asarray(vectors[self.columns[span]]), xp)
+            packed += outer.T @ self.seen[:, span].T
+        return packed.T
 
-
-class Triangle:
-    """Stacks of symmetric matrices as rows of their upper triangles, which halves the products."""
-
-    def __init__(self, side: int) -> None:
-        self.side = side
-        self.rows, self.columns = np.triu_indices(side)
-        self.size = len(self.rows)
-        self.places = np.zeros((side, side), int)
-        self.places[self.rows, self.columns] = np.arange(self.size)
-        self.places[self.columns, self.rows] = np.arange(self.size)
-
-    def outer(self, vectors: Array, xp: Namespace) -> Array:
-        """Of each row with itself."""
-        left = vectors.take(xp.asarray(self.rows), axis=1)
-        return left * vectors.take(xp.asarray(self.columns), axis=1)
-
-    def pack(self, matrices: Array, xp: Namespace) -> Array:
-        flat = matrices.reshape(len(matrices), self.side**2)
-        return flat.take(xp.asarray(self.rows * self.side + self.columns), axis=1)
-
-    def unpack(self, packed: Array, xp: Namespace) -> Array:
-        return packed.take(xp.asarray(self.places), axis=1)
+    def for_rows(self, packed: Array) -> Array:
+        """A packed triangle for each row, from one for each pattern."""
+        return packed.T.take(self.of_row, axis=1).T
 
 
 class Posterior:
@@ -107,8 +89,8 @@ class Posterior:
     scores : rows x q
         The expected z.
     patterns : Patterns
-    covariances : patterns x q x q
-        Of z.
+    packed_covariances : rows x q (q + 1) / 2
+        Of z, as packed triangles.
     """
 
     def __init__(self, factors: Factors, slab: Block, xp: Namespace) -> None:
@@ -122,19 +104,24 @@ class Posterior:
         self.seen = (~gaps).astype(np.float64)
         self.patterns = Patterns.of(gaps, xp)
 
-        q = factors.loadings.shape[1]
+        self._lower = triangle(factors.loadings.shape[1])
+        self._precisions = self.patterns.gram(factors.loadings / np.sqrt(factors.noise), xp)
+        self._precisions[:, xp.asarray(self._lower.diagonal)] += 1
+        self._inverses = self._lower.inverses(self._precisions, xp)
+        self.packed_covariances = self.patterns.for_rows(self._inverses)
+
         loadings = xp.asarray(factors.loadings)
-        precisions = self.patterns.gram(factors.loadings / np.sqrt(factors.noise), xp) + xp.eye(q)
-        self.covariances = xp.linalg.inv(precisions) if q else precisions
-        self._precisions = precisions
-        self.scores = self._solve(self.values @ loadings / factors.noise)
+        matrices = self._lower.unpack(self.packed_covariances, xp)
+        self.scores = _times(matrices, self.values @ loadings / factors.noise, xp)
         self.residuals = self._residuals(loadings)
         # One round of refinement, since a row with few cells has an ill-conditioned precision.
-        self.scores += self._solve(self.residuals @ loadings / factors.noise - self.scores)
+        self.scores += _times(matrices, self.residuals @ loadings / factors.noise - self.scores, xp)
         self.residuals = self._residuals(loadings)
 
-    def _solve(self, right_sides: Array) -> Array:
-        return (self.covariances[self.patterns.of_row] @ right_sides[:, :, None])[:, :, 0]
+    @property
+    def covariances(self) -> Array:
+        """Of z: patterns x q x q."""
+        return self._lower.unpack(self._inverses, self.xp)
 
     def _residuals(self, loadings: Array) -> Array:
         residuals = self.scores @ -loadings.T
@@ -146,7 +133,8 @@ class Posterior:
         """For each row, each present cell's leverage times its column's variance, summed."""
         _, _, loadings, noise = self.factors
         gram = self.patterns.gram(loadings * np.sqrt(variances / noise)[:, None], self.xp)
-        return self.xp.einsum("pij,pij->p", self.covariances, gram)[self.patterns.of_row]
+        traces = (self._inverses * gram) @ self.xp.asarray(self._lower.copies)
+        return traces[self.patterns.of_row]
 
     def log_likelihoods(self) -> Array:
         """Of each row's present cells, in the data's units."""
@@ -156,6 +144,13 @@ class Posterior:
         total = self.seen @ xp.asarray(by_cell)
         total += xp.einsum("ij,ij->i", self.residuals, self.residuals) / noise
         if loadings.shape[1]:
-            _, log_determinants = xp.linalg.slogdet(self._precisions)
+            _, log_determinants = xp.linalg.slogdet(self._lower.unpack(self._precisions, xp))
             total += log_determinants[self.patterns.of_row] + (self.scores**2).sum(axis=1)
         return -total / 2
+
+
+def _times(matrices: Array, vectors: Array, xp: Namespace) -> Array:
+    """Each symmetric matrix times its vector."""
+    if xp is not np:
+        return (matrices @ vectors[:, :, None])[:, :, 0]
+    return np.einsum("abn,bn->an", matrices.T, np.ascontiguousarray(vectors.T)).T

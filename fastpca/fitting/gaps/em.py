@@ -40,7 +40,8 @@ def settle(
         rounds += 1
         change = _change(factors, stepped, known)
         if change <= tol or rounds >= max_rounds:
-            return Settled(factors, squares, rounds, change)
+            squares *= (factors.scale / stepped.scale) ** 2
+            return Settled(factors=stepped, squares=squares, rounds=rounds, change=change)
         velocity = stepped.loadings - previous.loadings
         pull = stepped.loadings - factors.loadings
         sizes = (factors.loadings**2).sum(axis=0) + _least_variance(factors, known)

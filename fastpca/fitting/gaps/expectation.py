@@ -12,7 +12,8 @@ from ...backends import Backend
 from ...backends.blas import blas_threads
 from ...blocks import Array, Block, Namespace, to_host
 from ...model.factors import Factors
-from ...model.posterior import OUTER_VALUES, Posterior, Triangle, slabs
+from ...model.posterior import OUTER_VALUES, Posterior, slabs
+from ...model.triangles import triangle
 from ...sources import Source
 
 THREAD_CELLS = 1 << 16  # fewer are not worth waking a thread for
@@ -36,7 +37,7 @@ class Expected(NamedTuple):
 
     @classmethod
     def nothing(cls, d: int, q: int, xp: Namespace) -> "Expected":
-        size = Triangle(q + 1).size
+        size = triangle(q + 1).size
         return cls(
             weight=0.0,
             outer=xp.zeros(size),
@@ -71,7 +72,7 @@ def _of_block(block: Block, backend: Backend, factors: Factors) -> Expected:
     """Each thread takes a run of rows, so the sums do not depend on scheduling."""
     d, q = factors.loadings.shape
     workers = 1
-    if backend.xp is np:
+    if backend.xp is np and len(block) * d >= 2 * THREAD_CELLS:
         room = min(THREAD_BYTES, THREAD_SHARE * backend.memory)
         affordable = min(len(block) * d // THREAD_CELLS, int(room // expected_bytes(d, q)))
         workers = max(1, min(backend.n_threads, affordable))
@@ -94,17 +95,16 @@ def _add(total: Expected, posterior: Posterior, weights: Array) -> Expected:
     xp = posterior.xp
     patterns = posterior.patterns
     n, q = posterior.scores.shape
-    upper = Triangle(q + 1)
+    lower = triangle(q + 1)
     y = xp.concatenate([posterior.scores, xp.ones((n, 1))], axis=1)
-    covariances = xp.pad(posterior.covariances, ((0, 0), (0, 1), (0, 1)))
-    outer = upper.outer(y, xp)
-    outer += upper.pack(covariances, xp)[patterns.of_row]
+    outer = lower.outer(y, xp)
+    outer[:, : triangle(q).size] += posterior.packed_covariances
     outer *= weights[:, None]
 
     absent = (1 - patterns.seen)[patterns.of_row].T
-    for span in spans(len(patterns.columns), OUTER_VALUES // upper.size):
+    for span in spans(len(patterns.columns), OUTER_VALUES // lower.size):
         total.outer_at_gaps[xp.asarray(patterns.columns[span])] += absent[span] @ outer
-    traces = xp.einsum("pii->p", covariances)[patterns.of_row]
+    traces = posterior.packed_covariances[:, xp.asarray(triangle(q).diagonal)].sum(axis=1)
     residual_squares = xp.einsum("ij,ij->i", posterior.residuals, posterior.residuals)
     return total._replace(
         weight=total.weight + float(weights.sum()),

@@ -6,7 +6,8 @@ import numpy as np
 
 from ..._utils.spans import spans
 from ...model.factors import Factors
-from ...model.posterior import OUTER_VALUES, Triangle
+from ...model.posterior import OUTER_VALUES
+from ...model.triangles import triangle
 from ...moments.scaling import Scaling, divisors_for, follows_deviations
 from .expectation import Expected
 
@@ -36,7 +37,7 @@ def maximisation(
     q = factors.loadings.shape[1]
     coefficients = _regressions(factors, expected, known)
     loadings = coefficients[:, :q]
-    moments = Triangle(q + 1).unpack(expected.outer[None], np)[0] / expected.weight
+    moments = triangle(q + 1).unpack(expected.outer, np) / expected.weight
     factor_mean = moments[:q, q] if known.center else np.zeros(q)
     shift = coefficients[:, q] + loadings @ factor_mean
     # Cholesky's root mixes no large factor into a smaller one, whose digits it would drown.
@@ -67,30 +68,29 @@ def _stretch(factors: Factors, variances: np.ndarray, known: Known) -> np.ndarra
 def complete_squares(factors: Factors, expected: Expected, known: Known) -> np.ndarray:
     """The sum of squares that each scaled column is expected to have with no gaps."""
     d, q = factors.loadings.shape
-    upper = Triangle(q + 1)
-    twice_off_diagonal = np.where(upper.rows == upper.columns, 1, 2)
+    lower = triangle(q + 1)
     at_gaps = factors.noise * (expected.weight - known.weight).clip(0)
-    for span in spans(d, OUTER_VALUES // upper.size):
-        outer = upper.outer(np.pad(factors.loadings[span], ((0, 0), (0, 1))), np)
-        at_gaps[span] += (outer * expected.outer_at_gaps[span]) @ twice_off_diagonal
+    for span in spans(d, OUTER_VALUES // lower.size):
+        outer = lower.outer(np.pad(factors.loadings[span], ((0, 0), (0, 1))), np)
+        at_gaps[span] += (outer * expected.outer_at_gaps[span]) @ lower.copies
     return np.where(known.varies, expected.squares + at_gaps, 0.0)
 
 
 def _regressions(factors: Factors, expected: Expected, known: Known) -> np.ndarray:
     """Each column's loadings and its intercept, from the rows that have it."""
     d, q = factors.loadings.shape
-    upper = Triangle(q + 1)
+    lower = triangle(q + 1)
     used = q + 1 if known.center else q
     coefficients = np.zeros((d, q + 1))
     has_gaps = expected.outer_at_gaps[:, -1] > 0
     whole = known.varies & ~has_gaps
-    normal = upper.unpack(expected.outer[None], np)[0, :used, :used]
+    normal = lower.unpack(expected.outer, np)[:used, :used]
     coefficients[whole, :used] = np.linalg.solve(normal, expected.products[whole, :used].T).T
 
     gappy = np.flatnonzero(known.varies & has_gaps)
     for span in spans(len(gappy), OUTER_VALUES // (q + 1) ** 2):
         columns = gappy[span]
-        normals = upper.unpack(expected.outer - expected.outer_at_gaps[columns], np)
+        normals = lower.unpack(expected.outer - expected.outer_at_gaps[columns], np)
         normals[:, np.arange(q), np.arange(q)] += _ridge(columns, factors, expected, known)[:, None]
         products = expected.products[columns, :used, None]
         coefficients[columns, :used] = np.linalg.solve(normals[:, :used, :used], products)[:, :, 0]

@@ -25,7 +25,7 @@ from .tally import Tally, mean_filled
 MAX_ROUNDS = 300
 FIRST_TRIAL = 4  # factors
 TRIAL_TOL = 1e-2  # is enough to see whether more factors are needed
-TRIAL_ROUNDS = 8
+TRIAL_ROUNDS = 7
 WEAKEST_START = 0.1  # of the noise: loadings of 0 would stay 0
 SUMS_HELD = 3  # at once: the total, a block's, and a slab's work
 LOADINGS_HELD = 12
