@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from .._utils.spans import spans
 from ..accuracy import FLOAT64
 from ..accuracy.storage import COVARIANCE_ROUNDINGS, StorageRounding
 from ..backends import Backend
@@ -23,6 +24,7 @@ from .problem import Prepared, Problem, Sample
 
 SLIGHTLY_NEGATIVE = 1e-9  # an eigenvalue of the correlations that cancellation may have left
 CLEAR = 2  # times the most negative eigenvalue's size, that every kept variance must exceed
+STRIP_ROWS = 64  # so few rows, and as many columns, stay in cache while they are compared
 
 
 def fit_covariance(
@@ -82,7 +84,9 @@ class CovarianceProblem(Problem):
             center=True,
             scale=self.settings.scale,
         )
-        matrix = self.matrix * columns.multiplier * columns.multiplier[:, None]
+        matrix = self.matrix
+        if np.count_nonzero(columns.multiplier != 1):
+            matrix = matrix * columns.multiplier * columns.multiplier[:, None]
         matrix = backend.xp.asarray(columns.select_square(matrix, backend))
         sample = Sample(
             dtype=source.result_dtype,
@@ -159,23 +163,34 @@ def _checked_matrix(block: Block) -> np.ndarray:
             "call fit."
         )
     matrix = block.sample(slice(None))
-    eps = epsilon(block.dtype)
-    deviations = np.sqrt(abs(matrix.diagonal()))
-    deviations[deviations == 0] = deviations.max() or 1
-    correlations = matrix / deviations / deviations[:, None]
-    skew = abs(correlations - correlations.T)
-    if skew.max() > np.sqrt(eps):
-        i, j = np.unravel_index(skew.argmax(), skew.shape)
-        raise ValueError(
-            f"C must be symmetric, but C[{i}, {j}] is {matrix[i, j]:g} and C[{j}, {i}] is "
-            f"{matrix[j, i]:g}."
-        )
+    _symmetrise(matrix, np.sqrt(epsilon(block.dtype)))
     if matrix.diagonal().min() < 0:
         i = matrix.diagonal().argmin()
         raise ValueError(
             f"C is not positive semi-definite: the variance C[{i}, {i}] is {matrix[i, i]:g}."
         )
-    return (matrix + matrix.T) / 2
+    return matrix
+
+
+def _symmetrise(matrix: np.ndarray, allowed: float) -> None:
+    """In place, or an error if two correlations that should be equal differ by over `allowed`."""
+    deviations = np.sqrt(abs(matrix.diagonal()))
+    deviations[deviations == 0] = deviations.max() or 1
+    for rows in spans(len(matrix), STRIP_ROWS):
+        columns = slice(rows.stop)
+        lower = matrix[rows, columns]
+        upper = matrix[columns, rows].T
+        if np.array_equal(lower, upper):
+            continue
+        skew = abs(lower - upper) / deviations[columns] / deviations[rows, None]
+        if skew.max() > allowed:
+            row, column = np.unravel_index(skew.argmax(), skew.shape)
+            i, j = sorted([rows.start + row, column])
+            raise ValueError(
+                f"C must be symmetric, but C[{i}, {j}] is {matrix[i, j]:g} and C[{j}, {i}] is "
+                f"{matrix[j, i]:g}."
+            )
+        lower[:] = upper[:] = (lower + upper) / 2
 
 
 def _negativity(matrix: np.ndarray, stored: np.dtype) -> float:
