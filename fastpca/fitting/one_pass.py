@@ -100,11 +100,11 @@ def with_model(summary: Summary, model: Model, rows: int) -> Summary:
 
 
 def _with_reduced(summary: Summary, source: Source, settings: Settings) -> Summary:
-    squared = summary.squared
+    squarable = summary.squarable
 
     def reduce(source: Source, backend: Backend) -> Reduced:
-        of_block = partial(Reduced.of, backend=backend, center=summary.center, squared=squared)
-        return source.fold(of_block, partial(Reduced.merged, squared=squared))
+        of_block = partial(Reduced.of, backend=backend, center=summary.center, squarable=squarable)
+        return source.fold(of_block, partial(Reduced.merged, squarable=squarable))
 
     reduced, notes = dispatch(reduce, source, settings)
     with settings.open("numpy").active():

@@ -26,8 +26,8 @@ class Summary:
         return self.waiting_weight + (self.reduced.moments.weight if self.reduced else 0)
 
     @property
-    def squared(self) -> bool:
-        """Whether a scatter matrix is precise enough for these rows."""
+    def squarable(self) -> bool:
+        """Whether a scatter matrix is precise enough for any rows of this dtype."""
         return result_dtype(self.dtype) == np.float32
 
     def with_waiting(self, *blocks: Block) -> "Summary":
@@ -43,7 +43,7 @@ class Summary:
 
     def with_reduced(self, reduced: Reduced) -> "Summary":
         if self.reduced is not None:
-            reduced = self.reduced.merged(reduced, self.squared)
+            reduced = self.reduced.merged(reduced, self.squarable)
         return replace(self, reduced=reduced)
 
     def with_notes(self, *notes: str) -> "Summary":

@@ -56,6 +56,21 @@ def test_solving_after_every_batch(name, count, scale):
         assert_contract(pca, x[:stop])
 
 
+@pytest.mark.parametrize("step", [1e4, 1e9])
+@pytest.mark.parametrize("growth", [1, 30])
+def test_float64_rows_are_squared_only_while_that_loses_nothing(step, growth):
+    """Batches that move far along one axis leave the others no digits in a scatter matrix."""
+    x = decaying(1200, 12)
+    x[600:] += step * np.repeat(np.geomspace(1, 1e-4, growth)[::-1], 600 // growth)[:, None]
+    pca = IncrementalPCA()
+    for stop in range(20, 1201, 20):
+        pca.partial_fit(x[stop - 20 : stop])
+        assert (pca.fit_report_.rank, pca.fit_report_.converged) == (12, True)
+        if stop == 600:
+            assert pca._summary.reduced.factor is None
+    assert_contract(pca, x)
+
+
 def test_a_batch_in_other_units_leaves_a_shared_scatter_matrix_as_it_was():
     x = ROWS.astype("f4")
     x[590:] *= 1e12
