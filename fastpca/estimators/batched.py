@@ -5,6 +5,7 @@ from .._utils.matrices import Matrix
 from ..fitting.batched import BatchedPCA, fit_stack
 from ..planning import Settings
 from ..planning.parameters import NONE, POSITIVE, check
+from ..sources.dask_stack import DaskStack
 from ..sources.stack import Stack
 
 
@@ -25,8 +26,8 @@ def batched_pca(
     Parameters
     ----------
     X : array of shape (B, n, d)
-        A dense array, list or tensor, on the host or a GPU; a memmap, HDF5 dataset or Zarr array.
-        NaN, infinity and masked cells are an error.
+        A dense array, list or tensor, on the host or a GPU; or a memmap, or an HDF5, Zarr or Dask
+        array, which is read a part at a time. NaN, infinity and masked cells are an error.
     k : int or None
         How many components to keep. None is min(n, d).
     ddof, backend, n_threads, memory_limit, progress
@@ -60,5 +61,8 @@ def batched_pca(
         memory_limit=memory_limit,
         progress=progress,
     )
-    stack = Stack(X)
+    if hasattr(X, "__dask_graph__") and X.__dask_graph__() is not None:
+        stack: Stack = DaskStack(X, settings.open("numpy"))
+    else:
+        stack = Stack(X)
     return BatchedPCA(*map(stack.restore, fit_stack(stack, settings)))

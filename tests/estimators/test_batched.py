@@ -135,6 +135,39 @@ def test_views_lists_and_stored_arrays(tmp_path):
             assert_each(x, batched_pca(data, 2))
 
 
+@pytest.mark.parametrize("chunks", [(7, -1, -1), (-1, 10, 2)])
+@pytest.mark.parametrize("is_large", [False, True])
+def test_dask_arrays(chunks, is_large, monkeypatch):
+    da = pytest.importorskip("dask.array")
+    if is_large:
+        monkeypatch.setattr(batched, "LARGE_CELLS", 1)
+    x = stack_of(40, 30, 4)
+    assert_each(x, batched_pca(da.from_array(x, chunks), 2, memory_limit="100KB"))
+    masked = np.ma.masked_array(x)
+    masked[33, 2, 1] = np.ma.masked
+    with pytest.raises(ValueError, match=r"X\[33\]"):
+        batched_pca(da.from_array(masked, chunks, asarray=False), 2, memory_limit="100KB")
+
+
+def test_a_dask_array_is_read_once_and_never_whole():
+    da = pytest.importorskip("dask.array")
+    chunk = stack_of(50, 500, 4)
+    reads = []
+
+    def read(block_id):
+        reads.append(block_id)
+        return chunk.copy()
+
+    x = da.map_blocks(read, chunks=((50,) * 40, (500,), (4,)), meta=chunk[:0])
+    tracemalloc.start()
+    result = batched_pca(x, 1, memory_limit="8MB", backend="numpy", n_threads=1)
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < x.nbytes / 2
+    assert len(reads) == 40
+    assert_each(chunk, batched.BatchedPCA(*(field[-50:] for field in result)))
+
+
 def test_an_empty_stack():
     shapes = [part.shape for part in batched_pca(np.empty((0, 5, 3)), 2)]
     assert shapes == [(0, 2, 3), (0, 2), (0, 3)]
