@@ -18,12 +18,14 @@ from ..moments.shift import units
 from ..operators import GivenCovariance
 from ..planning import Plan, Settings
 from ..solvers import COVARIANCE_EIGH, FULL, SOLVERS
+from ..solvers.request import likely_count
 from ..sources import InMemory, Source
 from .driver import solve
 from .problem import Prepared, Problem, Sample
 
 SLIGHTLY_NEGATIVE = 1e-9  # an eigenvalue of the correlations that cancellation may have left
 CLEAR = 2  # times the most negative eigenvalue's size, that every kept variance must exceed
+CHECKING_COPIES = 2  # of the matrix in float64: itself, and its Cholesky factor
 STRIP_ROWS = 64  # so few rows, and as many columns, stay in cache while they are compared
 
 
@@ -36,6 +38,8 @@ def fit_covariance(
     if scale is not None and scale.min() <= 0:
         raise ValueError(f"scale must be positive, but holds {scale.min():g}.")
     n_samples = _checked_count(n_samples, settings)
+    _require_square(source.block)
+    _require_memory(d, settings)
     matrix = _checked_matrix(source.block)
     if isinstance(settings.scale, Divisors):
         settings.scale.require_columns(d, source.names)
@@ -154,14 +158,28 @@ def _checked_count(n_samples: Any, settings: Settings) -> int | None:
     return int(n_samples)
 
 
-def _checked_matrix(block: Block) -> np.ndarray:
-    """The matrix in float64, if it is symmetric within its rounding."""
-    block.require_finite()
+def _require_square(block: Block) -> None:
     if len(block) != block.shape[1]:
         raise ValueError(
             f"C must be a square covariance matrix, but has shape {block.shape}. For data, "
             "call fit."
         )
+
+
+def _require_memory(d: int, settings: Settings) -> None:
+    host = settings.open("numpy")
+    count = likely_count(d) if settings.fraction else settings.count or d
+    size = max(CHECKING_COPIES * 8 * d * d, host.speeds.eigh.memory(d, count))
+    if not host.has_room(size):
+        raise MemoryError(
+            f"n_components={settings.n_components!r} of a {d:,} x {d:,} covariance matrix needs "
+            f"about {size / 1e6:,.0f} MB, and {host.memory / 1e6:,.0f} MB may be used."
+        )
+
+
+def _checked_matrix(block: Block) -> np.ndarray:
+    """The matrix in float64, if it is symmetric within its rounding."""
+    block.require_finite()
     matrix = block.sample(slice(None))
     _symmetrise(matrix, np.sqrt(epsilon(block.dtype)))
     if matrix.diagonal().min() < 0:

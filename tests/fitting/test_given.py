@@ -73,3 +73,20 @@ def test_mean_and_scale_are_matched_by_name(form):
 def test_a_mean_of_other_columns():
     with pytest.raises(ValueError, match="labels of mean"):
         PCA(2).fit_covariance(FRAME.cov(), mean=FRAME.mean().rename(str.upper))
+
+
+def test_a_matrix_that_would_not_fit_is_refused_before_it_is_read():
+    with pytest.raises(MemoryError, match="1,000 x 1,000 covariance matrix needs about 16 MB"):
+        PCA(2, memory_limit="4MB").fit_covariance(np.broadcast_to(np.nan, (1000, 1000)))
+
+
+def test_symmetry_is_checked_and_restored_far_from_the_diagonal():
+    matrix = np.cov(np.random.default_rng(0).normal(size=(150, 400)))
+    skew = np.zeros_like(matrix)
+    skew[3, 140] = 2.0**-30
+    skew -= skew.T
+    expected = PCA(3).fit_covariance(matrix).explained_variance_
+    found = PCA(3).fit_covariance(matrix + skew).explained_variance_
+    np.testing.assert_allclose(found, expected, rtol=1e-14)
+    with pytest.raises(ValueError, match=r"symmetric, but C\[3, 140\]"):
+        PCA(3).fit_covariance(matrix + 1e6 * skew)
