@@ -182,7 +182,11 @@ class IncrementalPCA(PCA):
             raise ValueError("Rows seen with different values of `center` cannot be merged.")
         names = fitted_columns(vars(other))
         ours = self._summary_to_add_to(theirs.columns, names)
-        return self._move_on(theirs if ours is None else ours.merged(theirs), names)
+        settings = self._settings()
+        if ours is None:
+            one_pass.require_memory(theirs, settings)
+            return self._move_on(theirs, names)
+        return self._move_on(one_pass.merged(ours, theirs, settings), names)
 
     def fit_covariance(self, *arguments: Any, **options: Any) -> NoReturn:
         """Not available: a covariance matrix alone cannot be added to."""

@@ -3,8 +3,6 @@
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
-
 from ..accuracy import FLOAT64
 from ..backends import HOST, Backend
 from ..blocks import Block, DenseBlock, joined
@@ -22,9 +20,15 @@ FACTOR_COPIES = 8
 
 def empty_summary(source: Source, settings: Settings) -> Summary:
     """For rows like the source's, or a MemoryError if it would not fit."""
+    summary = Summary(columns=source.columns, dtype=source.dtype, center=settings.center)
+    require_memory(summary, settings)
+    return summary
+
+
+def require_memory(summary: Summary, settings: Settings) -> None:
     backend = settings.open("numpy")
-    d = source.columns
-    copies = SCATTER_COPIES if source.result_dtype == np.float32 else FACTOR_COPIES
+    d = summary.columns
+    copies = SCATTER_COPIES if summary.squarable else FACTOR_COPIES
     size = copies * 8 * d * d
     if not backend.has_room(size):
         raise MemoryError(
@@ -33,7 +37,6 @@ def empty_summary(source: Source, settings: Settings) -> Summary:
             "d x d matrix if it can read the data again: give it an array, "
             "fastpca.open_data(path), or a function that returns the iterator."
         )
-    return Summary(columns=d, dtype=source.dtype, center=settings.center)
 
 
 def with_batch(summary: Summary, source: Source, settings: Settings) -> Summary:
@@ -44,12 +47,22 @@ def with_batch(summary: Summary, source: Source, settings: Settings) -> Summary:
         return _with_reduced(summary, source, settings)
     block = source.whole()
     block.require_finite()
-    summary = summary.with_waiting(block.copied())
+    return _flushed_if_full(summary.with_waiting(block.copied()), source.row_bytes, settings)
+
+
+def merged(summary: Summary, other: Summary, settings: Settings) -> Summary:
+    """Of the rows of both."""
+    with settings.open("numpy").active():
+        both = summary.merged(other)
+    if not other.waiting:
+        return both
+    return _flushed_if_full(both, InMemory(other.waiting[-1]).row_bytes, settings)
+
+
+def _flushed_if_full(summary: Summary, row_bytes: float, settings: Settings) -> Summary:
     limit = min(BUFFER_BYTES, settings.memory_bytes or BUFFER_BYTES)
-    is_full = summary.waiting_rows * source.row_bytes >= limit
-    if (
-        is_full or len(summary.waiting) >= BUFFER_BATCHES
-    ) and summary.waiting_rows >= summary.columns:
+    is_full = summary.waiting_rows * row_bytes >= limit or len(summary.waiting) >= BUFFER_BATCHES
+    if is_full and summary.waiting_rows >= summary.columns:
         return flushed(summary, settings)
     return summary
 

@@ -14,7 +14,7 @@ from .measure import Survey
 from .moments import Moments
 from .rows import CentredRows, Centring, stack_factors
 
-TALL = 2  # with more rows than this for each column, a scatter matrix is quicker than QR
+TALL = 2  # rows for each column: a block with no more is kept as it is, and is only centred
 STACKED = 3  # factors are stacked to this many rows for each column before a QR
 FEW = 0.5  # rows for each column: so few are quicker to solve, or to add, than their scatter matrix
 HEADROOM = 4  # times that its squares may grow before a scatter matrix has to be tested again
@@ -45,7 +45,8 @@ class Reduced:
                 return kept
             moments = replace(moments, scatter=None)
         centring = Centring.of(moments, moments.origin, moments.unit, backend, FLOAT64)
-        factor = centring.fold(CentredRows.factor, partial(stack_factors, backend), block)
+        rows_of = CentredRows.factor if n > TALL * d else CentredRows.dense
+        factor = centring.fold(rows_of, partial(stack_factors, backend), block)
         return cls(moments, to_host(factor) / moments.unit)
 
     def rows(self) -> np.ndarray:

@@ -99,3 +99,17 @@ def test_the_rounding_of_a_scatter_matrix_is_no_component(name, solver, count):
     pca.partial_fit(x[:200]).partial_fit(x[200:])
     assert pca.fit_report_.rank == 3
     assert not pca.transform(x)[:, 3:].any()
+
+
+def test_merged_batches_do_not_pile_up():
+    batch = decaying(50, 8)
+    other = IncrementalPCA().partial_fit(batch)
+    pca = IncrementalPCA(memory_limit=4 * batch.nbytes)
+    for _ in range(20):
+        assert len(pca.merge(other)._summary.waiting) < 4
+    assert_contract(pca, np.tile(batch, (20, 1)))
+
+
+def test_a_summary_that_would_not_fit_is_not_merged():
+    with pytest.raises(MemoryError, match="160 columns in one pass needs about 2 MB"):
+        IncrementalPCA(memory_limit="1MB").merge(IncrementalPCA().partial_fit(ROWS))
