@@ -9,6 +9,7 @@ packing      how those kernels copy part of z into a panel that stays in cache
 strips       panels of floats for z.T @ z
 fixed_point  the same, with values rounded to int16
 integers     the same for 8-bit data, which is multiplied exactly
+coded        the same for values from 0 to 2
 """
 
 from .columns import moments, tally

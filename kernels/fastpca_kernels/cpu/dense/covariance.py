@@ -14,6 +14,7 @@ from ..simd.counter import take_number
 from ..simd.formats import rows_per_lane
 from ..simd.tile import TILE_ROWS, Operand, Prefetch, Steps, tile, tile_vectors
 from ..simd.vectors import lanes
+from .coded import Coded, pack_coded
 from .fixed_point import Rounded, pack_rounded
 from .integers import Bytes, pack_bytes
 from .packing import Memory
@@ -21,8 +22,8 @@ from .strips import SPARE_ROWS, Floats, Panel, pack_floats, panel_at
 
 CACHED_STRIPS = 12  # strips of a panel that stay in L2 while all the others pass them
 
-Matrix: TypeAlias = Floats | Rounded | Bytes
-_pack = by_class({Floats: pack_floats, Rounded: pack_rounded, Bytes: pack_bytes})
+Matrix: TypeAlias = Floats | Rounded | Bytes | Coded
+_pack = by_class({Floats: pack_floats, Rounded: pack_rounded, Bytes: pack_bytes, Coded: pack_coded})
 
 
 @helper

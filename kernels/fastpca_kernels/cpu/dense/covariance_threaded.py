@@ -13,10 +13,11 @@ from ...sizes import ceil_div, round_up
 from ...threads import Span, run, split
 from ..buffers import aligned
 from ..mirror import mirror
-from ..simd import LINE_BYTES, MAX_LANES
+from ..simd import LINE_BYTES, MAX_LANES, VECTOR_BYTES
+from ..simd.codes import CODES
 from ..simd.formats import PAIRS, rows_per_term
 from ..totals import added_up, own_outputs
-from . import covariance, division, fixed_point, integers
+from . import coded, covariance, division, fixed_point, integers
 from .packing import DEPTH, Memory, in_memory_order
 from .strips import Floats, Panel, allocate_panels
 
@@ -31,17 +32,28 @@ class _Packing(NamedTuple):
     dtype: np.dtype  # the panels' format
     terms: int
 
+    @property
+    def width(self) -> int:
+        """Columns that are packed together."""
+        return max(MAX_LANES, VECTOR_BYTES // self.dtype.itemsize)
+
 
 def scatter(z: Centred, n_threads: int) -> tuple[np.ndarray, np.ndarray]:
     """z.T @ z, and z's `moments`. In fixed point those are of the values before rounding."""
     if integers.suits(z):
         u = integers.as_bytes(z, n_threads)
-        product, moments = _product(z, _Packing(lambda: u, u.ones.dtype, integers.TERMS), n_threads)
+        product, moments = _product(z, _byte_packing(u, z.shape[1]), n_threads)
         moments = integers.centre_product(z, u, product, moments, n_threads)
     else:
         product, moments = _product(z, _float_packing(z), n_threads)
     mirror(product, n_threads)
     return product, moments
+
+
+def _byte_packing(u: integers.Bytes, columns: int) -> _Packing:
+    if coded.suits(u, columns):
+        return _Packing(partial(coded.coded, u), CODES, coded.TERMS)
+    return _Packing(lambda: u, u.ones.dtype, integers.TERMS)
 
 
 def _float_packing(z: Centred) -> _Packing:
@@ -61,7 +73,7 @@ def _float_packing(z: Centred) -> _Packing:
 def _product(z: Centred, packing: _Packing, n_threads: int) -> tuple[np.ndarray, np.ndarray]:
     """The upper triangle, and the moments that packing found."""
     n, d = z.shape
-    side = round_up(d, MAX_LANES)
+    side = round_up(d, packing.width)
     row_products = d * (side + division.PACKING_PRODUCTS)
     workers = division.count_workers(n * row_products, n_threads)
     add = _add_by_rows if division.has_own_outputs(n, side, workers) else _add_by_blocks
@@ -105,8 +117,8 @@ def _add_by_blocks(
     panels = allocate_panels(min(2, len(spans)) * slabs, d, packing.terms, packing.dtype)
     out = aligned(shape, np.float64)
     matrices = [packing.matrix() for _ in range(workers)]
-    tasks = division.packing_tasks(slabs, d)
-    blocks = division.output_blocks(d, workers)
+    tasks = division.packing_tasks(slabs, d, packing.width)
+    blocks = division.output_blocks(d, packing.width, workers)
 
     def run_round(packed: Panel, count: int, free: Panel, rows: Span) -> None:
         taken_blocks, taken_tasks = np.zeros((2, 1), np.int64)

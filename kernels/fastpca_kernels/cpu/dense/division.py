@@ -10,7 +10,7 @@ from math import isqrt
 import numpy as np
 
 from ...rounds import rounds
-from ...sizes import ceil_div
+from ...sizes import ceil_div, round_up
 from ...threads import TASKS_PER_WORKER, Span, split
 from ..buffers import SCRATCH_BYTES
 from ..simd import MAX_LANES
@@ -45,17 +45,17 @@ def slabs_per_round(slab_bytes: int, slab_products: int, workers: int) -> int:
     return max(1, min(by_memory, workers * ROUND_PRODUCTS // slab_products))
 
 
-def packing_tasks(slabs: int, d: int) -> np.ndarray:
-    """Rows of a slab's number, and the start and stop of some columns."""
-    spans = split(d, d // PACKED_COLUMNS, MAX_LANES)
+def packing_tasks(slabs: int, d: int, width: int) -> np.ndarray:
+    """Rows of a slab's number, and the start and stop of some strips, of that width."""
+    spans = split(d, d // PACKED_COLUMNS, width)
     return np.array([(slab, *span) for slab, span in product(range(slabs), spans)])
 
 
-def output_blocks(d: int, workers: int) -> np.ndarray:
+def output_blocks(d: int, width: int, workers: int) -> np.ndarray:
     """The upper triangle of z.T @ z, as rows of the starts and stops of rows and columns."""
     # p parts make a triangle of about p ** 2 / 2 blocks.
     parts = max(ceil_div(d, BLOCK_COLUMNS), isqrt(2 * BLOCKS_PER_WORKER * workers))
-    spans = split(d, parts, BLOCK_MULTIPLE)
+    spans = split(d, parts, round_up(BLOCK_MULTIPLE, width))
     blocks = [(*left, *right) for left, right in combinations(spans, 2)]
     # Those on the diagonal are half the work, so they come last, to even out the threads.
     return np.array(blocks + [(*span, *span) for span in spans])

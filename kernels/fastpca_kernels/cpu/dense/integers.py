@@ -8,7 +8,7 @@ from ...centred import Centred
 from ...sizes import round_up
 from ...threads import Span, run, split
 from ..buffers import aligned
-from ..jit import inlined
+from ..jit import helper, inlined
 from ..outer import subtract_outer
 from ..simd import HAS_AVX2, HAS_VNNI
 from ..simd.formats import (
@@ -28,6 +28,7 @@ from .strips import Panel
 
 TERMS = 128  # of a panel
 LARGEST_SMALL = 15  # twice its square, TERMS times, fits 16 bits
+LARGEST_BYTE = 255
 SIGNED_OFFSET = 128  # makes uint8 of int8
 GLANCED_ROWS = 16  # along memory: they usually show it if values are not small
 BY_ONES, BY_SHIFTS = range(2)  # the rows of a panel's moments: sums of its columns times those
@@ -39,6 +40,7 @@ class Bytes(NamedTuple):
     x: np.ndarray  # in memory order
     flip: bool
     offset: int
+    largest: int  # no value or shift is above it. It is only sought where small ones are quicker.
     ones: np.ndarray  # one lane of them, in the panel's format
     shifts: np.ndarray  # likewise, for each row of u. Empty if the columns are shifted instead.
 
@@ -51,12 +53,13 @@ def suits(z: Centred) -> bool:
     return np.array_equal(z.shift, z.shift.clip(limits.min, limits.max).round())
 
 
-def _is_small(x: np.ndarray, shift: np.ndarray, n_threads: int) -> bool:
+def _bound(x: np.ndarray, shift: np.ndarray, n_threads: int) -> int:
+    """The largest of the values and the shifts if they are all small, and else LARGEST_BYTE."""
     if shift.min() < 0 or max(shift.max(), x[:GLANCED_ROWS].max()) > LARGEST_SMALL:
-        return False
-    largest = []
+        return LARGEST_BYTE
+    largest = [shift.max()]
     run(lambda rows: largest.append(x[slice(*rows)].max()), split(len(x), n_threads), n_threads)
-    return max(largest) <= LARGEST_SMALL
+    return int(max(largest)) if max(largest) <= LARGEST_SMALL else LARGEST_BYTE
 
 
 def _in_lanes(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
@@ -68,18 +71,18 @@ def _in_lanes(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
 
 
 def as_bytes(z: Centred, n_threads: int) -> Bytes:
-    """In the quickest format that this CPU has for z's values."""
+    """In the quickest format in which this CPU can multiply z's values."""
     column_major = is_column_major(z.x)
     x = readable((z.x.T if column_major else z.x).view(np.uint8))
-    offset = SIGNED_OFFSET if z.x.dtype.kind == "i" else 0
-    dtype = QUADS if HAS_VNNI else PAIRS
-    if HAS_AVX2 and not HAS_VNNI and _is_small(x, z.shift, n_threads):
-        offset = 0
-        dtype = QUADS
+    largest = _bound(x, z.shift, n_threads) if HAS_AVX2 and not HAS_VNNI else LARGEST_BYTE
+    is_small = largest <= LARGEST_SMALL
+    offset = SIGNED_OFFSET if z.x.dtype.kind == "i" and not is_small else 0
+    dtype = QUADS if HAS_VNNI or is_small else PAIRS
     return Bytes(
         x=x,
         flip=column_major != z.transposed,
         offset=offset,
+        largest=largest,
         ones=_in_lanes(np.ones(rows_per_term(dtype)), dtype),
         shifts=_in_lanes(z.shift + offset if z.transposed else np.empty(0), dtype),
     )
@@ -93,19 +96,18 @@ def centre_product(
     Until the scale is applied every number is whole and under 2 ** 53, so nothing is rounded.
     """
     n, d = z.shape
-    bias = QUAD_BIAS if u.ones.dtype == QUADS else 0
     shifts = z.shift + u.offset
     padded_rows = round_up(n, rows_per_term(QUADS))
-    sums = moments[BY_ONES] + bias * padded_rows
+    sums = moments[BY_ONES] + QUAD_BIAS * padded_rows
     if z.transposed:
-        by_shifts = moments[BY_SHIFTS] + bias * shifts.sum()
-        left = [by_shifts - np.sum(shifts**2) - bias * sums, np.ones(d)]
+        by_shifts = moments[BY_SHIFTS] + QUAD_BIAS * shifts.sum()
+        left = [by_shifts - np.sum(shifts**2) - QUAD_BIAS * sums, np.ones(d)]
         right = [np.ones(d), by_shifts]
         centred_sums = sums - shifts.sum()
     else:
         centred_sums = sums - n * shifts
         left = [sums, shifts]
-        right = [shifts - bias, centred_sums]
+        right = [shifts - QUAD_BIAS, centred_sums]
     for column, row in zip(left, right, strict=True):
         subtract_outer(product, column, row, n_threads)
     scale = z.scale[0]
@@ -125,7 +127,7 @@ def _pack_one_by_one(u: Bytes, rows: Span, columns: Span, strips: np.ndarray, fi
             for row in range(top, min(top + count, rows.stop)):
                 value = u.x[column, row] if u.flip else u.x[row, column]
                 lane |= (value ^ u.offset) << (32 // count * (row - top))
-            strips[column // width, term, column % width] = lane
+            strips[(column - columns.start) // width, term, column % width] = lane
 
 
 @inlined
@@ -140,7 +142,7 @@ def _pack_down(u: Bytes, rows: Span, columns: Span, strips: np.ndarray) -> int:
             return term
         for left in range(columns.start, columns.stop, width):
             vector = bytes_down(strips, address_of(u.x, top, left), u.x.strides[0], u.offset)
-            store(strips, (left // width * strips.shape[1] + term) * width, vector)
+            store(strips, (left - columns.start) * strips.shape[1] + term * width, vector)
             prefetch(address_of(u.x, top + ROWS_AHEAD + left // width % count, left))
     return terms
 
@@ -153,7 +155,7 @@ def _pack_across(u: Bytes, rows: Span, columns: Span, strips: np.ndarray) -> int
     terms = (rows.stop - rows.start) // (count * width) * width if u.x.strides[1] == 1 else 0
     for left in range(columns.start, columns.stop, width):
         for term in range(0, terms, width):
-            square = (left // width * strips.shape[1] + term) * width
+            square = (left - columns.start) * strips.shape[1] + term * width
             for lane in range(min(width, columns.stop - left)):
                 address = address_of(u.x, left + lane, rows.start + term * count)
                 store(strips, square + lane * width, bytes_along(strips, address, u.offset))
@@ -162,9 +164,11 @@ def _pack_across(u: Bytes, rows: Span, columns: Span, strips: np.ndarray) -> int
     return terms
 
 
-def pack_bytes(u: Bytes, rows: Span, columns: Span, panel: Panel) -> None:
-    """`pack_floats`, for bytes. The moments are what `centre_product` needs."""
-    strips = panel.strips
+@helper
+def pack_byte_strips(
+    u: Bytes, rows: Span, columns: Span, strips: np.ndarray, moments: np.ndarray
+) -> None:
+    """Write u[rows, columns] to the first strips, and add the moments `centre_product` needs."""
     count = rows_per_lane(strips)
     width = lanes(strips)
     if u.flip:
@@ -175,9 +179,16 @@ def pack_bytes(u: Bytes, rows: Span, columns: Span, panel: Panel) -> None:
     terms = (rows.stop - rows.start + count - 1) // count
     ones = Operand(values=u.ones, offset=0, step=0, depth_step=0)
     shifts = Operand(values=u.shifts, offset=rows.start // count, step=0, depth_step=1)
-    panel.steps[columns.start : columns.stop] = 1
     for left in range(columns.start, columns.stop, width):
-        strip = Operand(values=strips[left // width], offset=0, step=0, depth_step=width)
-        tile_row(ones, strip, terms, panel.moments, (BY_ONES, left))
+        offset = (left - columns.start) * strips.shape[1]
+        strip = Operand(values=strips, offset=offset, step=0, depth_step=width)
+        tile_row(ones, strip, terms, moments, (BY_ONES, left))
         if u.shifts.size:
-            tile_row(shifts, strip, terms, panel.moments, (BY_SHIFTS, left))
+            tile_row(shifts, strip, terms, moments, (BY_SHIFTS, left))
+
+
+def pack_bytes(u: Bytes, rows: Span, columns: Span, panel: Panel) -> None:
+    """`pack_floats`, for bytes."""
+    strips = panel.strips[columns.start // lanes(panel.strips) :]
+    pack_byte_strips(u, rows, columns, strips, panel.moments)
+    panel.steps[columns.start : columns.stop] = 1

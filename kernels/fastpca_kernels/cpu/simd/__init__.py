@@ -3,6 +3,7 @@
 vectors   vectors of floats: loads, stores and arithmetic
 stored    reading the caller's matrix, whatever its dtype and strides
 formats   how a packed panel holds its values, and how they multiply
+codes     the format for values from 0 to 2
 tile      the innermost product, summed in registers
 counter   a count that threads share
 codegen   the LLVM instructions that those share

@@ -6,6 +6,7 @@ successive rows, and one instruction multiplies them all and adds the products e
 PAIRS   two int16.
 QUADS   four uint8. With VNNI the right factor counts as QUAD_BIAS less than it is, because the
         instruction takes it as signed. Otherwise sums are of 16 bits, so values must be small.
+CODES   two values from 0 to 2, in a lane of one byte. See `codes`.
 """
 
 from collections.abc import Callable
@@ -16,7 +17,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from . import HAS_AVX512, HAS_VNNI, VECTOR_BYTES, codegen
+from . import HAS_AVX512, HAS_VNNI, VECTOR_BYTES, codegen, codes
 from .codegen import F32, I8, I16, I32, I64, Array, Intrinsic, advance, define, same_lanes
 from .vectors import Vector
 
@@ -24,7 +25,7 @@ PAIRS = np.dtype(np.int32)
 QUADS = np.dtype(np.uint32)
 QUAD_BIAS = 128 if HAS_VNNI else 0
 _ROUNDER = 1.5 * 2**23  # adding it rounds a float32 to a whole number, which its low bits then hold
-_ROWS_PER_LANE = {"int32": 2, "uint32": 4}
+_ROWS_PER_LANE = {"int32": 2, "uint32": 4, "uint8": 2}
 _WORDS = ir.VectorType(I32, VECTOR_BYTES // 4)
 _HALVES = ir.VectorType(I16, VECTOR_BYTES // 2)
 _BYTES = ir.VectorType(I8, VECTOR_BYTES)
@@ -35,6 +36,7 @@ class Format(NamedTuple):
 
     accumulate: Callable[..., ir.Value]  # a, b, total: adds the products of a and b to the total
     finish: Callable[..., ir.Value] = lambda builder, total: total  # to one sum in each lane
+    spread: Callable[..., ir.Value] = codegen.splat  # a value and a count of lanes: makes `a`
 
 
 def _add_pairs(builder: ir.IRBuilder, a: ir.Value, b: ir.Value, total: ir.Value) -> ir.Value:
@@ -73,6 +75,8 @@ def format_of(dtype: types.Type) -> Format:
         return Format(_add_pairs)
     if dtype.name == QUADS.name:
         return Format(_add_quads) if HAS_VNNI else Format(_add_small_quads, _add_halves)
+    if dtype.name == codes.CODES.name:
+        return Format(codes.add_products, spread=codes.table_of)
     return Format(codegen.multiply_add)
 
 

@@ -9,7 +9,8 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from . import HAS_AVX512, LINE_BYTES, codegen
-from .codegen import F64, I64, Array, Intrinsic, advance, define
+from .codegen import F64, I16, I64, Array, Intrinsic, advance, define
+from .codes import BYTE_SUM_TERMS, CODES
 from .formats import PAIRS, format_of
 from .vectors import Vector
 
@@ -18,7 +19,7 @@ TILE_ROWS = 8 if HAS_AVX512 else 4
 TILE_VECTORS = 3
 # Integer products need registers of their own before they are added, and AVX2 has none to spare.
 INTEGER_TILE_VECTORS = 3 if HAS_AVX512 else 2
-INTEGER_LOOP_TERMS = 1 if HAS_AVX512 else 4  # in a turn of the loop: so small a tile gains 10%
+INTEGER_LOOP_TERMS = 1 if HAS_AVX512 else 2  # in a turn of the loop. With more, LLVM spills sums.
 _FLOAT64_PER_LINE = LINE_BYTES // 8
 
 
@@ -75,7 +76,7 @@ def _sum_products(
     """The loop over the depth, for a shape of rows by vectors. It returns the sums, row by row."""
     rows, vectors = shape
     kind = ir.VectorType(right.values.element, Vector(dtype).count)
-    accumulate, finish = format_of(dtype)
+    accumulate, finish, spread = format_of(dtype)
     cells = list(product(range(rows), range(vectors)))
     sums = [cgutils.alloca_once_value(builder, kind(None)) for _ in cells]
     copies = INTEGER_LOOP_TERMS if isinstance(dtype, types.Integer) else 1
@@ -88,10 +89,38 @@ def _sum_products(
         ]
         for (i, j), total in zip(cells, sums, strict=True):
             left_value = builder.load(_pointer_to(builder, left, i, term))
-            left_vector = codegen.splat(builder, left_value, kind.count)
+            left_vector = spread(builder, left_value, kind.count)
             updated = accumulate(builder, left_vector, right_vectors[j], builder.load(total))
             builder.store(updated, total)
     return [finish(builder, builder.load(total)) for total in sums]
+
+
+def _sum_codes(
+    builder: ir.IRBuilder,
+    left: Operand,
+    right: Operand,
+    depth: ir.Value,
+    ahead: Prefetch,
+    shape: tuple[int, int],
+    dtype: types.Type,
+) -> list[ir.Value]:
+    """The same for CODES, whose sums move from bytes to 16 bits before they can overflow."""
+    rows, vectors = shape
+    kind = ir.VectorType(I16, Vector(dtype).count)
+    totals = [cgutils.alloca_once_value(builder, kind(None)) for _ in range(rows * vectors)]
+    most = I64(BYTE_SUM_TERMS)
+    with cgutils.for_range_slice(builder, I64(0), depth, most) as (first, _):
+        factors = [
+            factor._replace(offset=advance(builder, factor.offset, first, factor.depth_step))
+            for factor in (left, right)
+        ]
+        part_ahead = ahead._replace(address=advance(builder, ahead.address, first, ahead.step))
+        rest = builder.sub(depth, first)
+        terms = builder.select(builder.icmp_signed("<", rest, most), rest, most)
+        sums = _sum_products(builder, factors[0], factors[1], terms, part_ahead, shape, dtype)
+        for total, part in zip(totals, sums, strict=True):
+            builder.store(builder.add(builder.load(total), builder.zext(part, kind)), total)
+    return [builder.load(total) for total in totals]
 
 
 def _prefetch_outputs(
@@ -145,6 +174,7 @@ def tile(
     """
     dtype = Operand(*right).values.dtype
     width = Vector(dtype).count
+    sum_products = _sum_codes if dtype.name == CODES.name else _sum_products
 
     def build(
         builder: ir.IRBuilder,
@@ -162,7 +192,7 @@ def tile(
             shape = (TILE_ROWS, count)
             with builder.if_then(builder.icmp_signed("==", vectors, I64(count))):
                 outputs = _prefetch_outputs(builder, out, corner, shape, width)
-                sums = _sum_products(builder, left, right, depth, ahead, shape, dtype)
+                sums = sum_products(builder, left, right, depth, ahead, shape, dtype)
                 cells = product(range(TILE_ROWS), range(count))
                 for cell, pointer, total in zip(cells, outputs, sums, strict=True):
                     if dtype.name == PAIRS.name:

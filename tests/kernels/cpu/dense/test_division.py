@@ -11,7 +11,7 @@ THREADS = [1, 2, 64]
 @pytest.mark.parametrize("d", [16, 800, 3000])
 def test_blocks_cover_the_triangle_once(d, workers):
     covered = np.zeros((d, d), np.int8)
-    for top, bottom, left, right in division.output_blocks(d, workers):
+    for top, bottom, left, right in division.output_blocks(d, 16, workers):
         covered[top:bottom, left:right] += 1
     assert np.array_equal(np.triu(covered), np.triu(np.ones_like(covered)))
 
@@ -25,7 +25,7 @@ def test_scratch_memory_does_not_grow_with_the_threads(d, workers):
 
 
 def test_there_are_blocks_enough_for_every_thread():
-    assert len(division.output_blocks(800, workers=16)) >= 4 * 16
+    assert len(division.output_blocks(800, width=16, workers=16)) >= 4 * 16
 
 
 @pytest.mark.parametrize("workers", THREADS)

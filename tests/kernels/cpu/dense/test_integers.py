@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from fastpca_kernels.cpu import dense
-from fastpca_kernels.cpu.dense import integers
+from fastpca_kernels.cpu.dense import coded, integers
 
 from ..matrices import moments_of, uncentred, written_out
 
@@ -43,6 +43,17 @@ def test_any_values_in_any_layout(values, layout):
         assert_exact(z)
         wide = uncentred(layout(x.T), np.float64)
         assert_exact(wide._replace(shift=rng.choice([0.0, values[0]], n)).T)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS.values(), ids=LAYOUTS)
+@pytest.mark.parametrize("values", [[0, 1, 2], [2], [2, 3]], ids=str)
+def test_many_columns_of_genotypes(values, layout):
+    rng = np.random.default_rng(0)
+    for n, d in (3, coded.FEWEST_COLUMNS), (1101, coded.STAGED_COLUMNS + 75):
+        x = rng.choice(np.array(values, "i1"), (n, d))
+        assert_exact(uncentred(layout(x), np.float64)._replace(shift=rng.choice([0.0, 2], d)))
+        wide = uncentred(layout(x.T), np.float64)._replace(shift=rng.choice([0.0, 1, 2], n))
+        assert_exact(wide.T, n_threads=9)
 
 
 def test_one_large_value_among_small_ones():
