@@ -43,7 +43,8 @@ OPENERS: dict[str, Callable[[Path, str | None], Stored]] = {
     ".safetensors": safetensors,
     ".bed": plink.bed,
 }
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".data", ".raw", ".xlsx")
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
+TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".dat", ".data", ".raw", *WORKBOOK_SUFFIXES)
 SUFFIXES = (*OPENERS, *PARQUET_SUFFIXES, *TABLE_SUFFIXES)
 
 
@@ -78,8 +79,8 @@ def open_data(
     ----------
     path : str, path, or a list of them
         A .npy, .npz, Parquet, HDF5, .h5ad, NetCDF-4, Zarr, safetensors, PLINK .bed or .raw, text
-        or .xlsx file, or a Parquet folder. The files of a glob or a list hold successive rows, and
-        their columns are matched with those of the first.
+        or workbook file, or a Parquet folder. The files of a glob or a list hold successive rows,
+        and their columns are matched with those of the first.
     key : str, optional
         The array, or the Parquet column of vectors, where a file holds several.
     columns : list of str or int, or a mask, optional
@@ -229,7 +230,8 @@ def _open_grid(path: Path, options: Options) -> Part:
 
     snapshot = Snapshot([path], str(path))
     with naming(path):
-        grid = Sheet(path, options) if path.suffix.lower() == ".xlsx" else Text(path, options)
+        is_workbook = path.suffix.lower() in WORKBOOK_SUFFIXES
+        grid = Sheet(path, options) if is_workbook else Text(path, options)
     if _suffix(path) == ".raw":
         grid.options = replace(options, row_names=options.row_names or plink.SAMPLE_ID)
         grid.stated_reasons = dict.fromkeys(range(len(plink.PEDIGREE)), reasons.PEDIGREE)

@@ -1,4 +1,4 @@
-"""A sheet of an xlsx workbook as a grid."""
+"""A sheet of an Excel or OpenDocument workbook as a grid."""
 
 from collections.abc import Iterator
 from itertools import chain

@@ -28,6 +28,36 @@ def test_an_odd_row_names_the_flag_that_settles_it(read, case):
     assert_settled_by(read, *UNCLEAR[case])
 
 
+MEASURED = np.random.default_rng(0).normal([170, 70, 40], [8, 9, 3], (30, 3)).round(1)
+NAMED = [[f"p{at}", *row] for at, row in enumerate(MEASURED)]
+STATISTICS = [
+    ["Median", *np.median(MEASURED, axis=0)],
+    ["Mittelwert", *MEASURED.mean(axis=0).round(1)],
+    ["Std. dev.", *MEASURED.std(axis=0).round(1)],
+    ["SD", *MEASURED.std(axis=0, ddof=1).round(1)],
+    ["min:", *MEASURED.min(axis=0)],
+    ["Max", *MEASURED.max(axis=0)[:2], ""],
+]
+
+
+@pytest.mark.parametrize("row", STATISTICS, ids=lambda row: row[0])
+def test_a_row_of_statistics_is_not_analysed_unasked(read, row):
+    with pytest.raises(ValueError, match="--skip-rows 32,"):
+        values(read(text([HEADER, *NAMED, row])))
+
+
+def test_rows_of_statistics_are_named_together(read):
+    content = text([HEADER, *NAMED, *STATISTICS])
+    with pytest.raises(ValueError, match="--skip-rows 32,33,34,35,36,37,"):
+        values(read(content))
+    assert_array_equal(values(read(content, skip_rows=range(32, 38))), MEASURED)
+
+
+@pytest.mark.parametrize("name", ["Max", "Min", "SD"])
+def test_a_person_or_a_state_is_no_statistic(read, name):
+    assert_array_equal(values(read(text([HEADER, *NAMED[:-1], [name, *MEASURED[-1]]]))), MEASURED)
+
+
 def test_a_row_like_a_total_can_be_kept(read):
     assert_array_equal(values(read(text([HEADER, *BODY, TOTAL]), keep_rows=[8]))[-1], TOTAL[1:])
 

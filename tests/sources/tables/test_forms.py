@@ -2,6 +2,7 @@
 
 import csv
 import re
+import zipfile
 
 import numpy as np
 import pytest
@@ -69,7 +70,25 @@ def test_every_form_reads_like_the_clean_file(read, form):
     assert column(table, table.name_column) == PEOPLE
 
 
-@pytest.mark.parametrize("name", ["a.csv", "a.csv.gz", "a.xlsx", "a.parquet"])
+def test_an_opendocument_workbook(tmp_path):
+    def cell(value):
+        if isinstance(value, str):
+            opening = '<table:table-cell office:value-type="string">'
+            return f"{opening}<text:p>{value}</text:p></table:table-cell>"
+        return f'<table:table-cell office:value-type="float" office:value="{value}"/>'
+
+    lines = ["".join(map(cell, row)) for row in [NAMES, *X.tolist()]]
+    rows = "".join(f"<table:table-row>{line}</table:table-row>" for line in lines)
+    with zipfile.ZipFile(tmp_path / "a.ods", "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        book.writestr("content.xml", f'<table:table table:name="data">{rows}</table:table>')
+    table = open_data(tmp_path / "a.ods")
+    assert table.names == list(NAMES)
+    assert_array_equal(values(table), X)
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.csv.gz", "a.xlsx", "a.xls", "a.parquet"])
 @pytest.mark.parametrize("content", [b"", b"a,b\n", bytes(range(256))])
 def test_no_table_at_all(read, name, content):
     with pytest.raises(ValueError, match=re.escape(name)):
