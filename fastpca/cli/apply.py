@@ -9,8 +9,10 @@ import numpy as np
 
 from .. import BasePCA, load
 from .._utils.spans import spans
-from .reading import open_input, results, rows_at_once, scores
-from .summary import component_names, reading_lines, title, variable_names
+from .names import component_names, variable_names
+from .passes import results, rows_at_once, scores
+from .reading import open_input
+from .summary import reading_lines, title
 from .targets import check_targets
 from .writers import Results, Storage, write_table
 

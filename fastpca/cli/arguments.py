@@ -13,7 +13,8 @@ from .. import __version__
 from .._utils.choices import BackendName, CountRule, ScaleRule, SolverName
 from .._utils.sizes import parse_bytes
 
-FORMATS = ".csv, .tsv, .xlsx, .parquet or .npy"
+TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet", ".npy")
+FORMATS = ", ".join(TABLE_SUFFIXES)
 STANDARD = "standard"
 UNSCALED = "none"
 SCALES = (STANDARD, *get_args(ScaleRule), UNSCALED)

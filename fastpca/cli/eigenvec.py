@@ -7,9 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from .. import BasePCA, Dataset
-from .._utils.atomic import atomic
-from .summary import component_names
-from .targets import writing
+from .names import component_names
+from .targets import replacing
 from .writers import Results
 
 SUFFIXES = (".eigenvec", ".eigenval")
@@ -31,9 +30,9 @@ def write_eigenvec(stem: Path, pca: BasePCA, data: Dataset, scores: Iterable[Res
     deviations = np.where(model.null, np.inf, 1.0 if pca.whiten else model.deviations)
     lengths = deviations * np.sqrt(divisor)
     lines = _lines(component_names(pca), data, scores, lengths)
-    with writing(vectors_path), atomic(vectors_path) as draft, draft.open("wb") as file:
+    with replacing(vectors_path) as draft, draft.open("wb") as file:
         file.writelines(("\t".join(line) + "\n").encode() for line in lines)
-    with writing(values_path), atomic(values_path) as draft:
+    with replacing(values_path) as draft:
         values = model.deviations**2 * divisor / pca.n_features_in_
         draft.write_text("".join(NUMBER.format(value) + "\n" for value in values))
 

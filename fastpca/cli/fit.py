@@ -8,19 +8,21 @@ from pathlib import Path
 import numpy as np
 
 from .. import BasePCA, Dataset, Source
-from .._utils.atomic import atomic
 from .._utils.extras import require
 from .arguments import STANDARD, UNSCALED
+from .attributes import as_json
 from .eigenvec import eigenvec_paths, write_eigenvec
-from .reading import open_input, scores
-from .summary import as_json, as_text, component_names, loadings, variable_names
-from .targets import check_targets, writing
+from .names import component_names, variable_names
+from .passes import scores
+from .reading import open_input
+from .summary import as_text
+from .targets import check_targets, replacing, writing
 from .writers import Results, Storage, write_table
 
 LOADED_CELLS = 4_000_000  # so few are fitted in memory, where every solver is open to them
 GENOTYPE_SUFFIXES = (".bed", ".raw", ".raw.gz")
 GENOTYPE_COMPONENTS = 10  # as plink2 finds
-SCALES = {None: False, UNSCALED: False, STANDARD: True}  # the other words are those of `PCA`
+BOOLEAN_SCALES = {None: False, UNSCALED: False, STANDARD: True}  # `PCA` takes the other words
 
 
 def run(arguments: Namespace) -> int:
@@ -44,7 +46,7 @@ def run(arguments: Namespace) -> int:
     pca = BasePCA(
         arguments.components,
         center=arguments.center,
-        scale=SCALES.get(arguments.scale, arguments.scale),
+        scale=BOOLEAN_SCALES.get(arguments.scale, arguments.scale),
         whiten=arguments.whiten,
         missing=arguments.missing if fills_gaps else "raise",
         svd_solver=arguments.solver,
@@ -78,25 +80,31 @@ def _loaded_if_small(data: Dataset, memory_limit: int | None) -> Source:
     return data.load() if is_small and memory_limit is None else data
 
 
+def _loadings(pca: BasePCA, data: Dataset) -> Results:
+    from ..analysis import loadings
+
+    variables = {"variable": np.array(variable_names(pca), object)}
+    if data.alleles:
+        variables["alleles"] = np.array(data.alleles, object)
+    values = loadings(pca.model_) + 0.0  # which takes the minus sign off a zero
+    return Results(origin=variables, identifiers={}, values=values)
+
+
 def _write_files(pca: BasePCA, data: Dataset, arguments: Namespace, storage: Storage) -> None:
     names = component_names(pca)
     if arguments.model:
         with writing(arguments.model):
             pca.save(arguments.model)
     if arguments.loadings:
-        variables = {"variable": np.array(variable_names(pca), object)}
-        if data.alleles:
-            variables["alleles"] = np.array(data.alleles, object)
-        table = Results(origin=variables, identifiers={}, values=loadings(pca))
-        write_table(arguments.loadings, names, [table])
+        write_table(arguments.loadings, names, [_loadings(pca, data)])
     if arguments.scores:
         write_table(arguments.scores, names, scores(pca, data, arguments), storage)
     if arguments.eigenvec:
         write_eigenvec(arguments.eigenvec, pca, data, scores(pca, data, arguments))
     if arguments.report:
         from .report import page
-        from .survey import survey
+        from .selection import select_rows
 
-        html = page(pca, data, survey(pca, data, arguments))
-        with writing(arguments.report), atomic(arguments.report) as draft:
+        html = page(pca, data, select_rows(pca, data, arguments))
+        with replacing(arguments.report) as draft:
             draft.write_text(html, "utf-8", "replace")

@@ -9,7 +9,8 @@ from matplotlib.axes import Axes
 from .. import BasePCA, Batch, Dataset, analysis, plot
 from .._utils.shortening import shortened
 from . import markup, summary
-from .survey import Outlier, Survey
+from .names import component_names, variable_names
+from .selection import Outlier, Selection
 
 # In the table of loadings.
 MOST_VARIABLES = 50
@@ -25,27 +26,27 @@ ALPHA = 0.01  # the share of ordinary rows above each limit
 ROUNDING_SHARE = 1e-6  # where the components leave less of the variance, SPE is only rounding
 
 
-def page(pca: BasePCA, data: Dataset, survey: Survey) -> str:
+def page(pca: BasePCA, data: Dataset, selection: Selection) -> str:
     scree = markup.figure("Scree plot", partial(plot.scree, pca))
     variances = markup.table(summary.VARIANCE_HEADINGS, summary.variance_rows(pca, VARIANCE_ROWS))
     sections = [
         markup.bullets([*summary.reading_lines(data), summary.method_line(pca)]),
         f"<h2>Scree plot and variances</h2>{markup.side_by_side([scree, variances])}",
-        f"<h2>Scores and biplot</h2>{_scores(pca, data, survey)}",
+        f"<h2>Scores and biplot</h2>{_scores(pca, data, selection)}",
         f"<h2>Loadings</h2>{_curves(pca)}{_loadings(pca)}",
-        f"<h2>Outlying rows</h2>{_outliers(pca, data, survey)}",
+        f"<h2>Outlying rows</h2>{_outliers(pca, data, selection)}",
     ]
     return markup.document(f"Principal components of {summary.title(data)}", "\n".join(sections))
 
 
-def _scores(pca: BasePCA, data: Dataset, survey: Survey) -> str:
+def _scores(pca: BasePCA, data: Dataset, selection: Selection) -> str:
     if pca.n_components_ == 0:
         return "<p>No component was kept.</p>"
     notes = ""
-    if len(survey.sample) != data.kept_rows:
-        share = f"{len(survey.sample):,} of {data.kept_rows:,}"
+    if len(selection.sample) != data.kept_rows:
+        share = f"{len(selection.sample):,} of {data.kept_rows:,}"
         notes += f"<p>A random {share} rows, and the outlying ones.</p>"
-    X = survey.plotted
+    X = selection.plotted
     if pca.n_components_ == 1:
         notes += "<p>A biplot needs two components.</p>"
         figures = [markup.figure("Scores", partial(_histogram, pca.transform(X)[:, 0]))]
@@ -83,7 +84,7 @@ def _histogram(scores: np.ndarray, ax: Axes) -> None:
 def _curves(pca: BasePCA) -> str:
     """Loadings as curves, where the headings are numbers in order, such as wavelengths."""
     try:
-        positions = np.array(summary.variable_names(pca), float)
+        positions = np.array(variable_names(pca), float)
     except ValueError:
         return ""
     steps = np.diff(positions)
@@ -93,8 +94,8 @@ def _curves(pca: BasePCA) -> str:
 
     def draw(ax: Axes) -> None:
         ax.axhline(0, color="0.8", linewidth=0.6)
-        curves = ax.plot(positions, summary.loadings(pca)[:, :MOST_CURVES])
-        ax.legend(curves, summary.component_names(pca)[:MOST_CURVES], fontsize="small")
+        curves = ax.plot(positions, analysis.loadings(pca.model_)[:, :MOST_CURVES])
+        ax.legend(curves, component_names(pca)[:MOST_CURVES], fontsize="small")
         ax.set(xlabel="Column", ylabel="Loading", xlim=positions[[0, -1]])
 
     return markup.figure("Loadings", draw, markup.WIDE_INCHES)
@@ -109,9 +110,9 @@ def _leading_variables(loadings: np.ndarray) -> np.ndarray:
 
 
 def _loadings(pca: BasePCA) -> str:
-    names = summary.variable_names(pca)
-    components = summary.component_names(pca)[:MOST_COMPONENTS]
-    values = summary.loadings(pca)[:, :MOST_COMPONENTS]
+    names = variable_names(pca)
+    components = component_names(pca)[:MOST_COMPONENTS]
+    values = analysis.loadings(pca.model_)[:, :MOST_COMPONENTS]
     shown = _leading_variables(values)
     note = "Each component's axis times its standard deviation."
     if len(components) < pca.n_components_:
@@ -122,16 +123,16 @@ def _loadings(pca: BasePCA) -> str:
         )
     if len(shown) < len(names) or len(components) < pca.n_components_:
         note += " --loadings writes them all."
-    rows = [[names[index], *(f"{value:.3g}" for value in values[index])] for index in shown]
+    rows = [[names[index], *(f"{value:z.3g}" for value in values[index])] for index in shown]
     largest = abs(values[shown]).max(initial=0)
     shades = values[shown] / largest if largest else None
     return f"<p>{note}</p>{markup.table(['Column', *components], rows, shades=shades)}"
 
 
-def _outliers(pca: BasePCA, data: Dataset, survey: Survey) -> str:
+def _outliers(pca: BasePCA, data: Dataset, selection: Selection) -> str:
     t2_limit = None
     spe_limit = None
-    judge = survey.judge
+    judge = selection.judge
     note = ""
     if judge is not pca:
         note = (
@@ -139,13 +140,13 @@ def _outliers(pca: BasePCA, data: Dataset, survey: Survey) -> str:
             f"first {judge.n_components_} are used.</p>"
         )
     with suppress(ValueError):  # too few rows for the components
-        t2_limit, spe_limit = analysis.control_limits(judge, survey.sample, ALPHA)
+        t2_limit, spe_limit = analysis.control_limits(judge, selection.sample, ALPHA)
         note += f"<p>By chance, {ALPHA:.0%} of ordinary rows are above each limit.</p>"
     caption = "Farthest out along the components"
-    tables = [_outlier_table(data, survey.by_t2, "Hotelling's T²", t2_limit, caption)]
+    tables = [_outlier_table(data, selection.by_t2, "Hotelling's T²", t2_limit, caption)]
     if judge.explained_variance_ratio_.sum() < 1 - ROUNDING_SHARE:
         caption = "Worst fitted by the components"
-        tables.append(_outlier_table(data, survey.by_spe, "SPE", spe_limit, caption))
+        tables.append(_outlier_table(data, selection.by_spe, "SPE", spe_limit, caption))
     return note + markup.side_by_side(tables)
 
 

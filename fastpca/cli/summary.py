@@ -1,32 +1,13 @@
-"""A fit in words, as a table of variances, and as JSON."""
+"""A fit in words, and as a table of variances."""
 
-import math
 from collections.abc import Sequence
-from dataclasses import asdict
-
-import numpy as np
 
 from .. import BasePCA, Dataset
+from .names import component_names
 
 MOST_COMPONENTS = 40  # in a printed table
 MOST_NAMES = 40  # in a line
 VARIANCE_HEADINGS = ["Component", "Variance", "Share", "Cumulative"]
-
-
-def component_names(pca: BasePCA) -> list[str]:
-    return [f"PC{index + 1}" for index in range(pca.n_components_)]
-
-
-def variable_names(pca: BasePCA) -> list[str]:
-    if hasattr(pca, "feature_names_in_"):
-        return list(pca.feature_names_in_)
-    return [f"x{index}" for index in range(pca.n_features_in_)]
-
-
-def loadings(pca: BasePCA) -> np.ndarray:
-    """As from `analysis.loadings`, which is slow to import. No zero has a minus sign."""
-    model = pca.model_
-    return np.where(model.null, 0.0, model.components.T * model.deviations) + 0.0
 
 
 def title(data: Dataset) -> str:
@@ -95,29 +76,3 @@ def as_text(pca: BasePCA, data: Dataset) -> str:
     rows = [VARIANCE_HEADINGS, *variance_rows(pca, MOST_COMPONENTS)]
     table = ["{:<9} {:>13} {:>8} {:>11}".format(*row).rstrip() for row in rows]
     return "\n".join([*reading_lines(data), method_line(pca), "", *table])
-
-
-def as_json(pca: BasePCA, data: Dataset) -> object:
-    """The fitted attributes without their underscore, and what was left out of the fit."""
-    fitted = {
-        name.removesuffix("_"): value
-        for name, value in vars(pca).items()
-        if name.endswith("_") and not name.startswith("_")
-    }
-    fitted["fit_report"] = asdict(pca.fit_report_)
-    fitted["set_aside"] = data.set_aside
-    fitted["dropped_rows"] = data.dropped_rows
-    return _plain(fitted)
-
-
-def _plain(value: object) -> object:
-    """In Python's own types. JSON has no infinity or NaN, so they become null."""
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_plain(item) for item in value]
-    if isinstance(value, float) and not math.isfinite(value):
-        return None
-    return value

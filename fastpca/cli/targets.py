@@ -1,4 +1,4 @@
-"""Whether the files that are to be written can be."""
+"""The files that a command writes: whether they can be, and which one could not."""
 
 import errno
 import os
@@ -7,7 +7,9 @@ from contextlib import contextmanager
 from itertools import combinations
 from pathlib import Path
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet", ".npy")
+from .._utils.atomic import atomic
+from .arguments import FORMATS, TABLE_SUFFIXES
+
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)  # on the disk, in a quota, or in one file
 
 
@@ -17,7 +19,7 @@ def check_targets(tables: list[Path], others: list[Path], inputs: Sequence[Path]
     inputs = [*inputs, *(bed.with_suffix(suffix) for bed in beds for suffix in (".bim", ".fam"))]
     for path in tables:
         if path.suffix.lower() not in TABLE_SUFFIXES:
-            raise ValueError(f"{path} must end in one of {', '.join(TABLE_SUFFIXES)}.")
+            raise ValueError(f"{path} must end in one of {FORMATS}.")
     for path in tables + others:
         _require_no_input(path, inputs)
         if path.is_dir():
@@ -39,6 +41,13 @@ def writing(path: Path) -> Iterator[None]:
             raise
         reason = f"{os.strerror(error.errno)}, so it was not written."
         raise OSError(error.errno, reason, str(path)) from None
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A draft that becomes this file once it is whole."""
+    with writing(path), atomic(path) as draft:
+        yield draft
 
 
 def _require_no_input(path: Path, inputs: Sequence[Path]) -> None:

@@ -1,7 +1,5 @@
 """Result files, written a batch at a time in the format that their extension names."""
 
-import csv
-import io
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain
@@ -10,17 +8,15 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from .._utils.atomic import atomic
 from .._utils.extras import require
-from .targets import writing
+from .delimited import write_delimited
+from .targets import replacing
 from .workbook import write_workbook
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
 DELIMITERS = {".csv": ",", ".tsv": "\t"}
-FORMULA = r"^\s*[-+=@]|^[\t\r]"  # a spreadsheet would run such text,
-SIGNED_NUMBER = r"^[-+]\d+(\.\d+)?$"  # unless it is only this
 
 
 class Results(NamedTuple):
@@ -56,7 +52,7 @@ def write_table(
     suffix = path.suffix.lower()
     if storage.dtype is not None:
         results = map(partial(_in_dtype, storage.dtype), results)
-    with writing(path), atomic(path) as draft:
+    with replacing(path) as draft:
         if suffix == ".npy":
             _write_npy(draft, len(names), results)
             return
@@ -68,7 +64,7 @@ def write_table(
         elif suffix == ".xlsx":
             write_workbook(draft, first.column_names, len(names), all_tables)
         else:
-            _write_delimited(draft, first, all_tables, DELIMITERS[suffix])
+            write_delimited(draft, first, all_tables, DELIMITERS[suffix])
 
 
 def _in_dtype(dtype: str, rows: Results) -> Results:
@@ -124,56 +120,3 @@ def _write_parquet(path: Path, schema: "pa.Schema", tables: "Iterator[pa.Table]"
     with require("pyarrow.parquet", "cli").ParquetWriter(path, schema) as writer:
         for table in tables:
             writer.write_table(table)
-
-
-def _write_delimited(
-    path: Path, first: "pa.Table", tables: "Iterator[pa.Table]", delimiter: str
-) -> None:
-    arrow = require("pyarrow", "cli")
-    arrow_csv = require("pyarrow.csv", "cli")
-    heading = _heading_line(first.column_names, delimiter)
-    # Excel reads UTF-8 only after a byte-order mark, which trips simpler readers.
-    is_ascii = heading.isascii() and all(map(_is_ascii, first.columns))
-    options = arrow_csv.WriteOptions(include_header=False, delimiter=delimiter)
-    with path.open("wb") as file:
-        file.write(heading.encode("utf-8" if is_ascii else "utf-8-sig"))
-        for table in tables:
-            escaped = arrow.table(list(map(_without_formulas, table.columns)), table.column_names)
-            arrow_csv.write_csv(escaped, file, options)
-
-
-def _heading_line(names: list[str], delimiter: str) -> str:
-    """Unless plain, they are quoted, lest a spreadsheet split one and find a formula in it."""
-    are_plain = all(name.replace("_", "").isalnum() for name in names)
-    line = io.StringIO()
-    writer = csv.writer(
-        line,
-        delimiter=delimiter,
-        lineterminator="\n",
-        quoting=csv.QUOTE_MINIMAL if are_plain else csv.QUOTE_ALL,
-    )
-    writer.writerow(_without_formulas(require("pyarrow", "cli").array(names)).to_pylist())
-    return line.getvalue()
-
-
-def _is_text(cells: "pa.Array") -> bool:
-    return require("pyarrow", "cli").types.is_string(cells.type)
-
-
-def _is_ascii(cells: "pa.Array") -> bool:
-    if not _is_text(cells):
-        return True
-    compute = require("pyarrow.compute", "cli")
-    return compute.all(compute.string_is_ascii(cells), min_count=0).as_py()
-
-
-def _without_formulas(cells: "pa.Array") -> "pa.Array":
-    """With an apostrophe before any text that a spreadsheet would run."""
-    if not _is_text(cells):
-        return cells
-    compute = require("pyarrow.compute", "cli")
-    is_formula = compute.and_not(
-        compute.match_substring_regex(cells, FORMULA),
-        compute.match_substring_regex(cells, SIGNED_NUMBER),
-    )
-    return compute.if_else(is_formula, compute.binary_join_element_wise("'", cells, ""), cells)

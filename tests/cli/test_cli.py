@@ -156,7 +156,7 @@ def test_text_stays_text(run):
 
 @pytest.mark.parametrize("k, figures", [(1, 2), (2, 3)])
 def test_the_report_finds_an_outlier_that_its_sample_missed(run, monkeypatch, k, figures):
-    monkeypatch.setattr("fastpca.cli.survey.SAMPLE_ROWS", 20)
+    monkeypatch.setattr("fastpca.cli.selection.SAMPLE_ROWS", 20)
     frame = FRAME.copy()
     frame.iloc[77, :4] = [5, 3, 1, 4]
     frame.to_csv("odd.csv")

@@ -1,4 +1,4 @@
-"""What the report needs of the rows, from one pass and in bounded memory."""
+"""The rows that the report shows, chosen in one pass and in bounded memory."""
 
 from argparse import Namespace
 from typing import NamedTuple
@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import BasePCA, Batch, Dataset, analysis
-from .reading import batches
+from .passes import batches
 
 # The plots show a sample of at most so many rows and cells, but of no fewer rows than the least.
 SAMPLE_ROWS = 20_000
@@ -26,7 +26,7 @@ class Outlier(NamedTuple):
     row: Batch
 
 
-class Survey(NamedTuple):
+class Selection(NamedTuple):
     judge: BasePCA  # the model that gave T² and SPE
     sample: Batch  # rows drawn at random, or all of them
     plotted: Batch  # those, and any outliers that they lack
@@ -34,7 +34,7 @@ class Survey(NamedTuple):
     by_spe: list[Outlier]
 
 
-def survey(pca: BasePCA, data: Dataset, arguments: Namespace) -> Survey:
+def select_rows(pca: BasePCA, data: Dataset, arguments: Namespace) -> Selection:
     judge = _judge(pca)
     sampled = _sample_positions(data, arguments.memory_limit)
     sample = []
@@ -54,7 +54,7 @@ def survey(pca: BasePCA, data: Dataset, arguments: Namespace) -> Survey:
     unsampled = {x.position: x.row for x in by_t2 + by_spe if x.position not in sampled}
     joined = Batch.join(sample)
     plotted = Batch.join([joined, *unsampled.values()])
-    return Survey(judge=judge, sample=joined, plotted=plotted, by_t2=by_t2, by_spe=by_spe)
+    return Selection(judge=judge, sample=joined, plotted=plotted, by_t2=by_t2, by_spe=by_spe)
 
 
 def _judge(pca: BasePCA) -> BasePCA:
