@@ -15,6 +15,7 @@ from .._utils.sizes import parse_bytes
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx", ".parquet", ".npy")
 FORMATS = ", ".join(TABLE_SUFFIXES)
+COUNT_RULES = " or ".join(get_args(CountRule))
 STANDARD = "standard"
 UNSCALED = "none"
 SCALES = (STANDARD, *get_args(ScaleRule), UNSCALED)
@@ -74,20 +75,19 @@ def _add_data(parser: ArgumentParser) -> None:
         "data",
         nargs="+",
         metavar="DATA",
-        help="CSV, TSV, text, xlsx, Parquet, npy, npz, HDF5, h5ad, Zarr, safetensors or PLINK",
+        help="CSV, text, Excel, ods, Parquet, npy, npz, HDF5, h5ad, Zarr, safetensors or PLINK",
     )
 
 
 def _add_analysis(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("analysis").add_argument
-    rules = " or ".join(get_args(CountRule))
     add(
         "-k",
         "--components",
         type=_count,
         metavar="K",
-        help=f"a count, a share of the variance such as 0.95, {rules} (default: all, or 10 "
-        "for genotypes)",
+        help=f"a count, a share of the variance such as 0.95 or 95%%, {COUNT_RULES} (default: "
+        "all, or 10 for genotypes)",
     )
     add(
         "--scale",
@@ -99,7 +99,7 @@ def _add_analysis(parser: ArgumentParser) -> None:
     add("--no-center", dest="center", action="store_false", help="leave the columns' means in")
     add("--whiten", action="store_true", help="give the scores unit variance")
     add("--missing", choices=["drop", "mean", "em"], help="drop such rows, or fill the cells")
-    add("--solver", default="auto", metavar="S", help=", ".join(get_args(SolverName)))
+    add("--solver", default="auto", choices=get_args(SolverName), metavar="S", help="%(choices)s")
 
 
 def _add_outputs(parser: ArgumentParser) -> None:
@@ -164,10 +164,19 @@ def _add_computing(parser: ArgumentParser) -> None:
 
 
 def _count(text: str) -> int | float | str:
-    for kind in (int, float):
-        with suppress(ValueError):
-            return kind(text)
-    return text
+    """A value for `n_components`."""
+    if text in get_args(CountRule):
+        return text
+    if text.isdecimal():
+        return int(text)
+    with suppress(ValueError):
+        share = float(text[:-1]) / 100 if text.endswith("%") else float(text)
+        if 0 < share < 1:
+            return share
+    raise ArgumentTypeError(
+        f"{text!r} is not a count, a share of the variance such as 0.95 or 95%, {COUNT_RULES}. "
+        "Leave it out for all components"
+    )
 
 
 def _size(text: str) -> int:

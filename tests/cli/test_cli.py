@@ -199,6 +199,18 @@ def test_the_report_of_spectra_shows_every_band(run):
     assert not np.signbit(read("l.csv")["PC4"]).any()
 
 
+def test_a_share_may_be_a_percentage(run):
+    assert json.loads(run("fit iris.csv -k 95% --json"))["n_components"] == 2
+
+
+@pytest.mark.parametrize("flags", ["-k 1.0", "-k 100%", "-k 0,95", "-k all", "--solver magic"])
+def test_bad_usage_names_the_flag(capsys, flags):
+    flag, value = flags.split()
+    with pytest.raises(SystemExit, match="2"):
+        main(["fit", "iris.csv", flag, value])
+    assert re.search(f"argument {flag}.*'{value}'", capsys.readouterr().err)
+
+
 def test_version(capsys):
     with pytest.raises(SystemExit, match="0"):
         main(["--version"])
@@ -210,7 +222,6 @@ def test_version(capsys):
     [
         ("absent.csv", "No file matches 'absent.csv'"),
         ("iris.csv -k 9", "n_components=9"),
-        ("iris.csv --solver magic", "magic"),
         ("iris.csv --label kind", "no column 'kind'"),
         ("iris.csv --encoding klingon", "--encoding klingon"),
         ("iris.csv --scores ./iris.csv", "is an input"),
