@@ -38,7 +38,8 @@ def solve_graded(attempt: Attempt) -> Spectrum | None:
     request = attempt.request
     if attempt.plan.solver.needs != "covariance" or request.target_sum is not None:
         return None
-    if not isinstance(operator, Data) or operator.precision is not FLOAT64:
+    is_given = isinstance(operator, GivenCovariance) and operator.is_semidefinite
+    if not (is_given or isinstance(operator, Data)) or operator.precision is not FLOAT64:
         return None
     if not len(dominant_columns(columns.squares[columns.varying], request.count)):
         return None
@@ -50,8 +51,9 @@ def solve_graded(attempt: Attempt) -> Spectrum | None:
 
 def _to_own_digits(covariance: Covariance, request: Request, contract: Contract) -> Spectrum | None:
     """None unless each value is found to its own digits."""
-    assert covariance.rounding is not None
-    spectrum = _eigenpairs(to_host(covariance.matrix), covariance.rounding.summed, request)
+    matrix = to_host(covariance.matrix)
+    summed = matrix.diagonal() if covariance.rounding is None else covariance.rounding.summed
+    spectrum = _eigenpairs(matrix, summed, request)
     if spectrum is None:
         return None
     vectors = covariance.backend.xp.asarray(spectrum.vectors)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from fastpca import PCA
+from fastpca import PCA, IncrementalPCA
 from tests.contract import as_analysed, assert_contract, decaying
 
 ROWS = 3000
@@ -43,6 +43,16 @@ def test_one_pass_is_enough(backend, case, k):
     pca = PCA(k, backend=backend).fit(x)
     assert (pca.fit_report_.solver, pca.fit_report_.passes) == ("covariance_eigh", 1)
     assert_own_digits(pca, x)
+
+
+@pytest.mark.parametrize("case", SEPARABLE)
+def test_a_summary_or_a_given_covariance_needs_no_svd(case):
+    x = SEPARABLE[case]
+    streamed = IncrementalPCA(5).fit(x[:1000]).partial_fit(x[1000:])
+    assert_own_digits(streamed, x)
+    given = PCA(5).fit_covariance(np.cov(x.T), n_samples=ROWS)
+    assert_allclose(given.explained_variance_, streamed.explained_variance_, rtol=1e-8)
+    assert streamed.fit_report_.solver == given.fit_report_.solver == "covariance_eigh"
 
 
 def test_the_noise_beside_a_timestamp_takes_no_pass(backend):
@@ -84,3 +94,4 @@ def test_what_the_matrix_has_lost_is_found_in_the_data(backend, case):
     pca = PCA(5, backend=backend).fit(x)
     assert pca.fit_report_.solver == "full"
     assert_own_digits(pca, x, rtol=1e-6)
+    assert_own_digits(IncrementalPCA(5, backend=backend).fit(x), x, rtol=1e-6)
