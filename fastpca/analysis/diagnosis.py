@@ -1,7 +1,6 @@
 """The variables behind an alarm: each one's part of a row's T2 or SPE."""
 
 from collections.abc import Callable
-from typing import TypeAlias
 
 import numpy as np
 
@@ -9,8 +8,6 @@ from .. import BasePCA, Rows
 from .._utils.matrices import Matrix
 from .gaps import Array, GapModel
 from .labels import cell_table
-
-OfSlab: TypeAlias = Callable[[Rows], Array]
 
 
 class _Product:
@@ -51,20 +48,18 @@ def spe_contributions(pca: BasePCA, X: Matrix) -> Matrix:
     k, d = model.components.shape
     projection = _Product(model.components)
 
-    def parts(slab: Rows) -> Array:
+    def write(slab: Rows, out: Array) -> None:
         errors = slab.standardised(model)
         if k < d:
             errors -= projection.of(errors, slab)
         else:
             errors[:] = 0 * errors.sum(axis=1, keepdims=True)  # NaN where a row is not finite
-        errors *= errors
-        return gaps.mend(
-            slab,
-            errors,
-            lambda gappy: _summing_to(gappy.spe, gappy.residuals**2, slab) * unit * unit,
+        slab.xp.multiply(errors, errors, out=out)
+        gaps.mend(
+            slab, out, lambda gappy: _summing_to(gappy.spe, gappy.residuals**2, slab) * unit * unit
         )
 
-    return _table(pca, X, parts)
+    return _table(pca, X, write)
 
 
 def t2_contributions(pca: BasePCA, X: Matrix) -> Matrix:
@@ -96,31 +91,26 @@ def t2_contributions(pca: BasePCA, X: Matrix) -> Matrix:
     model = gaps.model  # in units that keep variances in range
     whitening = _Product(model.components / model.deviations[:, None])
 
-    def parts(slab: Rows) -> Array:
+    def write(slab: Rows, out: Array) -> None:
         axes = slab.xp.asarray(whitening.axes)
         values = slab.standardised(model)
-        products = whitening.of(values, slab)
-        products *= values
-        return gaps.mend(
+        slab.xp.multiply(whitening.of(values, slab), values, out=out)
+        gaps.mend(
             slab,
-            products,
+            out,
             lambda gappy: _summing_to(gappy.t2, values * (gappy.standard_scores @ axes), slab),
         )
 
-    return _table(pca, X, parts)
+    return _table(pca, X, write)
 
 
-def _table(pca: BasePCA, X: Matrix, of_slab: OfSlab) -> Matrix:
+def _table(pca: BasePCA, X: Matrix, write: Callable[[Rows, Array], None]) -> Matrix:
     model = pca.model_
 
     def of_block(rows: Rows) -> Array:
-        table = rows.xp.empty((len(rows), pca.n_features_in_), rows.dtype)
-
-        def fill(span: slice, slab: Rows) -> None:
-            table[span] = of_slab(slab)
-
+        table = rows.xp.empty((len(rows), model.components.shape[1]), rows.dtype)
         with np.errstate(invalid="ignore", over="ignore"):
-            rows.each_slab(model, fill)
+            rows.each_slab(model, lambda span, slab: write(slab, table[span]))
         # A NaN or infinity in a row reaches all of its results.
         if not model.report.rank or not rows.xp.isfinite(table[:, 0]).all():
             rows.scores(model)  # which names a NaN or an infinity among the rows

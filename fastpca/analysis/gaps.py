@@ -41,7 +41,7 @@ class Prediction(NamedTuple):
     degrees: Array  # of freedom of that: how many scores the cells determine
 
 
-class LeastSquares(NamedTuple):
+class CellFit(NamedTuple):
     """The fit of the components to the cells of some rows."""
 
     residuals: Array  # 0 at the gaps
@@ -184,17 +184,17 @@ class GapModel:
             degrees=_rank(fit.determined),
         )
 
-    def _fit_in_noise(self, slab: Rows, seen: Array) -> LeastSquares:
+    def _fit_in_noise(self, slab: Rows, seen: Array) -> CellFit:
         """Where a score has lost its own columns, a noisy one settles it, and shows no error."""
         noise = self.column_noise
         fit = slab.regression(self.model, noise=noise)
         left = seen.astype(np.float64) @ slab.xp.asarray(noise) - fit.absorbed
         level = left.clip(FAINT * self.noise) / self.complete_noise
-        return LeastSquares(residuals=fit.residuals, rank=_rank(fit.determined), level=level)
+        return CellFit(residuals=fit.residuals, rank=_rank(fit.determined), level=level)
 
     def _solve_for_gaps(
         self, slab: Rows, seen: Array, null_axes: np.ndarray
-    ) -> tuple[Prediction, LeastSquares]:
+    ) -> tuple[Prediction, CellFit]:
         """Remove from the whitened row whatever filling its gaps could change.
 
         That takes a solve the size of a row's gaps, where a regression's is of all the components.
@@ -218,14 +218,14 @@ class GapModel:
             scores=scores, variances=variances, distances=(scores**2).sum(axis=1), degrees=rank
         )
         off_axes = whitened[:, :r] @ xp.asarray(null_axes.T * np.sqrt(self.noise))
-        fit = LeastSquares(
+        fit = CellFit(
             residuals=xp.where(varies, off_axes * seen, cells),
             rank=rank,
             level=((seen & varies).sum(axis=1) - rank) / max(1, r),
         )
         return prediction, fit
 
-    def _complete_errors(self, errors: Array, fit: LeastSquares, seen: Array, xp: Any) -> Array:
+    def _complete_errors(self, errors: Array, fit: CellFit, seen: Array, xp: Any) -> Array:
         """The SPE that is as unusual for a complete row as each error is for the cells present."""
         cells = seen.astype(np.float64) @ xp.asarray(self.column_powers)
         count, noise, noise_squares = cells.T.clip(TINY)

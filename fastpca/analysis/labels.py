@@ -14,7 +14,7 @@ def variable_table(
 ) -> Matrix:
     """A frame if the fit had column names, which are its index unless another is given."""
     with np.errstate(over="ignore"):
-        values = values.astype(pca.components_.dtype)
+        values = values.astype(pca.model_.components.dtype, copy=False)
     if not hasattr(pca, "feature_names_in_"):
         return values
     return _labelled(
@@ -38,9 +38,10 @@ def row_table(
 
 def cell_table(pca: BasePCA, X: Matrix, function: Callable[[Rows], np.ndarray]) -> Matrix:
     """A function's value for each cell of X."""
-    values = pca.map_rows(function, X, pca.n_features_in_)
+    d = pca.model_.components.shape[1]
+    values = pca.map_rows(function, X, d)
     names = getattr(pca, "feature_names_in_", None)
-    if hasattr(X, "iloc") and X.shape[1:] == (pca.n_features_in_,):  # whose names may be numbers
+    if hasattr(X, "iloc") and X.shape[1:] == (d,):  # whose names may be numbers
         names = X.columns
     return _like(X, values, names)
 

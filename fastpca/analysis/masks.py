@@ -10,7 +10,7 @@ from .._utils.matrices import Matrix, to_numpy
 
 def packed_gaps(pca: BasePCA, X: Matrix, columns: np.ndarray | slice) -> np.ndarray:
     """Of the columns that a mask or a slice selects."""
-    width = math.ceil(np.arange(pca.n_features_in_)[columns].size / 8)
+    width = math.ceil(pca.model_.column_deviations[columns].size / 8)
 
     def pack(rows: Rows) -> np.ndarray:
         if not rows.has_gaps:

@@ -37,7 +37,7 @@ def for_any_gaps(
     count = min(MOST_DRAWS, round(TAIL_DRAWS / alpha))
     spread = np.linspace(0, len(reference.spe), count, endpoint=False).astype(int)
     gaps = packed_gaps(pca, X, slice(None))[reference.spe.argsort()[spread]]
-    if count_gaps(gaps) < FEW_GAPS * count * pca.n_features_in_:
+    if count_gaps(gaps) < FEW_GAPS * count * model.components.shape[1]:
         return limits
     truth = _factor_fit(pca, X, len(reference.spe))
     if truth is None:

@@ -57,14 +57,19 @@ def _convert(scope: Any, operator: Any, container: Any) -> None:
     scores = operator.outputs[0]
     dtype = guess_numpy_type(scores.type)
     version = {"op_version": container.target_opset}
-    matrix, offset = pca.affine()
+    matrix, _ = pca.affine()
     origin = model.mean.astype(dtype)
-    offset = offset + origin @ matrix
+    offset = (origin - model.mean) @ matrix
+    rounding = np.finfo(dtype).eps * (model.column_deviations / model.multiplier) @ abs(matrix)
 
     rows = ops.OnnxCast(operator.inputs[0], to=guess_proto_type(scores.type), **version)
     if pca.missing == "mean":
         means = model.mean if model.column_means is None else model.column_means
         rows = ops.OnnxWhere(ops.OnnxIsNaN(rows, **version), means.astype(dtype), rows, **version)
-    product = ops.OnnxMatMul(ops.OnnxSub(rows, origin, **version), matrix.astype(dtype), **version)
-    result = ops.OnnxAdd(product, np.asarray(offset, dtype), output_names=[scores], **version)
+    factors = ops.OnnxSub(rows, origin, **version), matrix.astype(dtype)
+    if (abs(offset) <= rounding).all():  # of the product
+        result = ops.OnnxMatMul(*factors, output_names=[scores], **version)
+    else:
+        product = ops.OnnxMatMul(*factors, **version)
+        result = ops.OnnxAdd(product, offset.astype(dtype), output_names=[scores], **version)
     result.add_to(scope, container)

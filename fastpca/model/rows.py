@@ -22,6 +22,8 @@ from .projection import centred, project, reconstruct
 
 LEAST_SQUARES = 1e-10  # a ridge that only settles the scores that a row's cells leave open
 THREAD_CELLS = 1 << 19  # with fewer for each, threads mostly wait for one another
+CACHED_CELLS = 1 << 16  # a float64 copy of so many stays in cache, with a product beside it
+FEWEST_ROWS = 16  # or BLAS runs far below its rate
 
 
 class Regression(NamedTuple):
@@ -106,27 +108,28 @@ class Rows:
 
     def slabs(self, model: Model) -> Iterator[tuple[slice, "Rows"]]:
         """These rows in parts that are small enough for `regression`, each after its place."""
-        return self._slabs(model, workers=1, start=0, stop=len(self))
+        return self._placed(slabs(self._block, len(model.components), self._backend), start=0)
 
     def each_slab(self, model: Model, function: Callable[[slice, "Rows"], object]) -> None:
         """Call a function on each of `slabs`, from several threads at once if that pays."""
-        workers = 1
-        if self.xp is np:
-            workers = min(self._backend.n_threads, len(self) * self._block.shape[1] // THREAD_CELLS)
+        n, d = self._block.shape
+        on_host = self.xp is np
+        workers = max(1, min(self._backend.n_threads, n * d // THREAD_CELLS)) if on_host else 1
         context = copy_context()  # which holds NumPy's `errstate`
 
         def of_run(rows: Span) -> None:
-            for span, slab in self._slabs(model, max(1, workers), *rows):
+            parts = slabs(self._block, len(model.components), self._backend, workers, slice(*rows))
+            if on_host and not self.has_gaps:  # so there are no solves for rows to share
+                cells = max(CACHED_CELLS, FEWEST_ROWS * d)
+                parts = (piece for part in parts for piece in part.split(cells))
+            for span, slab in self._placed(parts, rows.start):
                 context.copy().run(function, span, slab)
 
         with blas_threads(1) if workers > 1 else nullcontext():
-            run(of_run, split(len(self), workers), workers)
+            run(of_run, split(n, workers), workers)
 
-    def _slabs(
-        self, model: Model, workers: int, start: int, stop: int
-    ) -> Iterator[tuple[slice, "Rows"]]:
-        count = len(model.components)
-        for part in slabs(self._block, count, self._backend, workers, slice(start, stop)):
+    def _placed(self, parts: Iterator[Block], start: int) -> Iterator[tuple[slice, "Rows"]]:
+        for part in parts:
             span = slice(start, start + len(part))
             unfilled = None if self._unfilled is None else self._unfilled.rows(span)
             if unfilled is not None and not unfilled.has_gaps():

@@ -28,4 +28,4 @@ def given_or_new(ax: Axes | None, dimensions: int = 2) -> Axes:
 
 
 def component_name(pca: BasePCA, index: int) -> str:
-    return f"PC{index + 1} ({pca.explained_variance_ratio_[index]:.1%})"
+    return f"PC{index + 1} ({pca.model_.variance_ratios[index]:.1%})"

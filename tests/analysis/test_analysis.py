@@ -382,3 +382,12 @@ def test_scores_on_the_way_to_a_statistic_are_no_copy_of_the_data(monkeypatch):
     tracemalloc.stop()
     assert peak < x.nbytes / 2
     assert_allclose(in_blocks, whole, rtol=1e-4, atol=1e-9)
+
+
+def test_an_estimator_that_was_only_assigned_its_attributes():
+    pca = PCA()
+    pca.components_ = [[1, 0, 0]]
+    pca.explained_variance_ = [2.25]
+    pca.mean_ = 0
+    assert_allclose(analysis.loadings(pca), [[1.5], [0], [0]])
+    assert_allclose(analysis.spe_contributions(pca, [[5, 1, 2]]), [[0, 1, 4]])

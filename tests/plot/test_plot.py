@@ -63,6 +63,13 @@ def test_scores(backend):
     assert plot.scores(pca, IRIS, components=(0, 1, 2)).get_zlabel() == "PC3 (1.7%)"
 
 
+def test_axes_are_named_after_the_components_that_were_picked():
+    pca = PCA(3).fit(IRIS)
+    pca.components_ = pca.components_[[2, 0]]
+    pca.explained_variance_ = pca.explained_variance_[[2, 0]]
+    assert plot.scores(pca, IRIS).get_ylabel() == "PC2 (92.5%)"
+
+
 def test_kinds_of_label(pca):
     measured = np.where(SPECIES, IRIS[:, 0], np.nan)
     _, bar = plot.scores(pca, IRIS, measured).figure.axes
