@@ -13,7 +13,7 @@ from typing import Any
 from . import isa
 
 QUICK_WORKLOADS = ("digits", "gpt2")
-COMPARISONS = ("cpu", "grid", "large-grid", "cases")  # the suites that time each in its own process
+COMPARISONS = ("cpu", "grid", "large-grid", "cases", "calls")  # the suites that may run in part
 GPU_SECONDS = 590  # after which the gpu suite is stopped, even inside a library's call
 
 

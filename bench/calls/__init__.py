@@ -1,15 +1,19 @@
-"""Every public call, on a small and a large input, beside what users would call instead."""
+"""Every public call, on a small and a large input, beside what users would call instead.
+
+python -m bench calls ['SUBJECT:PATTERN' [small] [large] [narrow] [wide]]
+"""
 
 import re
 import time
 import warnings
 from collections.abc import Callable, Iterator
 from statistics import median
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
+from .. import isa
 from ..measure import SPIN, best_seconds
 from . import analyses, files, fits, integrations, methods, plots, storage
-from .pairs import Case, Pair
+from .pairs import SIZES, Case, Pair
 
 SUBJECTS = {
     "fits": fits.pairs,
@@ -20,7 +24,10 @@ SUBJECTS = {
     "plots": plots.pairs,
     "integrations": integrations.pairs,
 }
-BUDGET_SECONDS = {"small": 0.1, "large": 0.2}  # for the repeats of one call
+USUAL_SIZES = ("small", "large")
+BUDGET_SECONDS = {True: 0.05, False: 0.2}  # for one call's repeats, by whether the case is small
+
+Table: TypeAlias = dict[str, dict[str, "Timing"]]  # by call and size
 
 
 class Timing(NamedTuple):
@@ -33,18 +40,22 @@ class Timing(NamedTuple):
     def ratio(self) -> float:
         return self.theirs / self.ours
 
+    def as_json(self) -> dict[str, float]:
+        return self._asdict() | {"ratio": self.ratio}
 
-def _seconds(call: Callable[[], Any], size: str) -> float:
+
+def _seconds(call: Callable[[], Any], case: Case) -> float:
     time.sleep(SPIN)
-    return best_seconds(call, BUDGET_SECONDS[size])
+    return best_seconds(call, BUDGET_SECONDS[case.is_small])
 
 
-def _timing(pair: Pair, size: str) -> Timing:
+def _timing(pair: Pair, case: Case) -> Timing:
     pair.prepare()
     pair.ours()  # imports and compiles
-    if size == "small":
+    ours = _seconds(pair.ours, case)
+    if case.is_small:
         pair.theirs()
-    return Timing(ours=_seconds(pair.ours, size), theirs=_seconds(pair.theirs, size))
+    return Timing(ours=ours, theirs=_seconds(pair.theirs, case))
 
 
 def _chosen(case: Case, only: str) -> Iterator[Pair]:
@@ -54,36 +65,55 @@ def _chosen(case: Case, only: str) -> Iterator[Pair]:
             yield from (pair for pair in pairs(case) if re.search(names, pair.name))
 
 
-def _cells(timing: Timing) -> str:
+def _summary(table: Table, size: str) -> dict[str, Any]:
+    ratios = {name: row[size].ratio for name, row in table.items() if size in row}
+    worst = min(ratios, key=ratios.__getitem__)
+    return {
+        "median": median(ratios.values()),
+        "worst": ratios[worst],
+        "worst_call": worst,
+        "slower": sum(ratio < 1 for ratio in ratios.values()),
+        "calls": len(ratios),
+    }
+
+
+def _cells(timing: Timing | None) -> str:
     """Our milliseconds to two figures, and the ratio."""
+    if timing is None:
+        return " | "
     milliseconds = float(f"{1e3 * timing.ours:.2g}")
     return f"{milliseconds:g} | {timing.ratio:.1f}"
 
 
-def _print(table: dict[str, dict[str, Timing]], sizes: list[str]) -> None:
-    headings = ["Call", *(f"{size.title()} (ms) | Ratio" for size in sizes)]
-    print(f"| {' | '.join(headings)} |\n|---|{'---|---|' * len(sizes)}")
+def _print(table: Table, summaries: dict[str, dict[str, Any]]) -> None:
+    headings = ["Call", *(f"{size.title()} (ms) | Ratio" for size in summaries)]
+    print(f"| {' | '.join(headings)} |\n|---|{'---|---|' * len(summaries)}")
     for name, row in table.items():
-        print(f"| {name} | {' | '.join(map(_cells, row.values()))} |")
-    for size in sizes:
-        ratios = {name: row[size].ratio for name, row in table.items()}
-        worst = min(ratios, key=ratios.__getitem__)
-        slower = sum(ratio < 1 for ratio in ratios.values())
-        print(
-            f"\n{size}: median {median(ratios.values()):.2f}, worst {ratios[worst]:.2f} ({worst}), "
-            f"{slower} of {len(ratios)} slower"
-        )
+        print(f"| {name} | {' | '.join(_cells(row.get(size)) for size in summaries)} |")
+    line = (
+        "{size}: median {median:.2f}, worst {worst:.2f} ({worst_call}), {slower} of {calls} slower"
+    )
+    for size, summary in summaries.items():
+        print("\n" + line.format(size=size, **summary))
 
 
 def run(only: str = "", *sizes: str) -> dict[str, Any]:
-    """Timings by call and size, of the calls that "PATTERN" or "SUBJECT:PATTERN" matches."""
+    """Timings of the calls that "PATTERN" or "SUBJECT:PATTERN" matches, and each size's summary."""
+    sizes = sizes or USUAL_SIZES
+    if not set(sizes) <= SIZES.keys():
+        raise SystemExit(f"The sizes are {', '.join(SIZES)}. Got {', '.join(sizes)} instead.")
     warnings.simplefilter("ignore")
-    table: dict[str, dict[str, Timing]] = {}
-    chosen_sizes = list(sizes or BUDGET_SECONDS)
-    for size in chosen_sizes:
-        for pair in _chosen(Case.of(size), only):
-            table.setdefault(pair.name, {})[size] = _timing(pair, size)
+    table: Table = {}
+    for size in sizes:
+        case = Case.of(size)
+        for pair in _chosen(case, only):
+            table.setdefault(pair.name, {})[size] = _timing(pair, case)
     if not table:
         raise SystemExit(f"No call matches {only!r}.")
-    _print(table, chosen_sizes)
-    return table
+    summaries = {size: _summary(table, size) for size in sizes}
+    _print(table, summaries)
+    calls = {
+        name: {size: timing.as_json() for size, timing in row.items()}
+        for name, row in table.items()
+    }
+    return {"instructions": isa.in_use(), "sizes": summaries, "calls": calls}

@@ -41,6 +41,16 @@ def pairs(case: Case) -> Iterator[Pair]:
         theirs=partial(formulas.correlations, peer, x),
     )
     yield Pair(
+        "contributions, of variables",
+        ours=partial(analysis.contributions, pca),
+        theirs=lambda: 100 * peer.components_.T**2,
+    )
+    yield Pair(
+        "cos2, of variables",
+        ours=partial(analysis.cos2, pca),
+        theirs=lambda: formulas.correlations(peer, x) ** 2,
+    )
+    yield Pair(
         "rotate, promax",
         ours=partial(analysis.rotate, pca, "promax"),
         theirs=partial(formulas.promax, peer),

@@ -11,7 +11,7 @@ from fastpca import integrations
 
 from .pairs import Case, Pair
 
-LATITUDES = 10  # it divides both cases' columns
+LATITUDES = 10  # it divides each case's columns
 MAX_VALUE = 10  # as in scanpy's tutorials
 SCALED_CELLS = 20_000  # at most: scanpy makes them dense
 

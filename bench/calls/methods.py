@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 from anndata import AnnData
 from sklearn.decomposition import PCA as SklearnPCA
+from sklearn.decomposition import TruncatedSVD as SklearnSVD
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
-from fastpca import PCA
+from fastpca import PCA, TruncatedSVD
 
 from .pairs import Case, Pair, same_method
 
@@ -20,7 +22,7 @@ GAPPY_ROWS = {True: 300, False: 10_000}  # by whether the case is small
 
 
 def pairs(case: Case) -> Iterator[Pair]:
-    for group in _of_scikit_learn, _transforms, _projections, _edits:
+    for group in _of_scikit_learn, _transforms, _options, _projections, _edits:
         yield from group(case)
 
 
@@ -31,7 +33,7 @@ def _of_scikit_learn(case: Case) -> Iterator[Pair]:
     for method in "transform", "score", "score_samples":
         yield same_method(method, method, ours, theirs, x)
     yield same_method("inverse_transform", "inverse_transform", ours, theirs, ours.transform(x))
-    for method in "get_covariance", "get_precision", "get_feature_names_out":
+    for method in "get_covariance", "get_precision", "get_feature_names_out", "get_params":
         yield same_method(method, method, ours, theirs)
     yield Pair(
         "denoise",
@@ -53,10 +55,31 @@ def _transforms(case: Case) -> Iterator[Pair]:
         ours = PCA(k).fit(data[:FITTED_ROWS])
         theirs = SklearnPCA(k).fit(data[:FITTED_ROWS])
         yield same_method(f"transform, {name}", "transform", ours, theirs, data)
-    gappy = case.gappy
-    ours = PCA(k, missing="mean").fit(gappy[:FITTED_ROWS])
-    theirs = make_pipeline(SimpleImputer(), SklearnPCA(k)).fit(gappy[:FITTED_ROWS])
-    yield same_method("transform, missing='mean'", "transform", ours, theirs, gappy)
+    ours = TruncatedSVD(k).fit(case.counts[:FITTED_ROWS])
+    theirs = SklearnSVD(k).fit(case.counts[:FITTED_ROWS])
+    yield same_method("TruncatedSVD.transform, CSR", "transform", ours, theirs, case.counts)
+    out = np.empty((len(case.x), k), case.x.dtype)
+    yield Pair(
+        "transform, out",
+        ours=partial(case.pca.transform, case.x, out),
+        theirs=lambda: np.copyto(out, case.peer.transform(case.x)),
+    )
+
+
+def _options(case: Case) -> Iterator[Pair]:
+    k = case.k
+    scaled = make_pipeline(StandardScaler(), SklearnPCA(k, whiten=True))
+    framed = [estimator(k).set_output(transform="pandas") for estimator in (PCA, SklearnPCA)]
+    imputed = make_pipeline(SimpleImputer(), SklearnPCA(k))
+    options = {
+        "scale and whiten": (PCA(k, scale=True, whiten=True), scaled, case.x),
+        "set_output": (*framed, case.frame),
+        "missing='mean'": (PCA(k, missing="mean"), imputed, case.gappy),
+    }
+    for name, (ours, theirs, data) in options.items():
+        ours.fit(data[:FITTED_ROWS])
+        theirs.fit(data[:FITTED_ROWS])
+        yield same_method(f"transform, {name}", "transform", ours, theirs, data)
 
 
 def _least_squares(peer: SklearnPCA, rows: np.ndarray) -> np.ndarray:
@@ -110,7 +133,16 @@ def _edits(case: Case) -> Iterator[Pair]:
             setattr(estimator, f"{name}_", getattr(estimator, f"{name}_")[:2])
         return estimator
 
+    def truncate() -> SklearnPCA:
+        estimator = cut(peer)
+        estimator.singular_values_ = peer.singular_values_[:2]
+        estimator.n_components = estimator.n_components_ = 2
+        total = peer.explained_variance_[0] / peer.explained_variance_ratio_[0]
+        rest = total - estimator.explained_variance_.sum()
+        estimator.noise_variance_ = rest / (min(case.x.shape) - 2)
+        return estimator
+
     yield Pair("affine", ours=case.pca.affine, theirs=affine)
-    yield Pair("truncate", ours=partial(case.pca.truncate, 2), theirs=partial(cut, peer))
+    yield Pair("truncate", ours=partial(case.pca.truncate, 2), theirs=truncate)
     for name, rows in ("transform", case.x), ("transform of one row", case.x[:1]):
         yield same_method(f"{name}, edited", "transform", cut(case.pca), cut(peer), rows)

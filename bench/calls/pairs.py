@@ -14,7 +14,12 @@ from fastpca import PCA
 from .. import workloads
 
 # Rows, columns, dtype and components.
-SIZES = {"small": (3_000, 40, "float64", 5), "large": (120_000, 300, "float32", 20)}
+SIZES = {
+    "small": (3_000, 40, "float64", 5),
+    "large": (120_000, 300, "float32", 20),
+    "narrow": (600_000, 20, "float64", 6),
+    "wide": (1_200, 2_500, "float32", 30),
+}
 GAP_SHARE = 0.1
 SPARSE_SHARE = 0.02
 

@@ -16,7 +16,7 @@ from .pairs import Case, Pair
 
 ARROWS = 15  # as many as ours draw
 IMAGES = 5
-IMAGE_HEIGHT = 10  # it divides both cases' columns
+IMAGE_HEIGHT = 10  # it divides each case's columns
 
 
 def _drawn(draw: Callable[..., Any], grid: tuple[int, ...]) -> Callable[[], None]:

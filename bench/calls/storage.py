@@ -1,5 +1,6 @@
 """Saving and opening a model, beside scikit-learn's estimator under joblib or pickle."""
 
+import os
 import pickle
 import tempfile
 from collections.abc import Iterator
@@ -13,11 +14,23 @@ from fastpca import load
 from .pairs import Case, Pair
 
 
+def _dump(estimator: object, path: Path) -> None:
+    """`save` returns once its file is on the disk, and so does this."""
+    with path.open("wb") as file:
+        joblib.dump(estimator, file)
+        file.flush()
+        os.fsync(file.fileno())
+
+
 def pairs(case: Case) -> Iterator[Pair]:
     with tempfile.TemporaryDirectory() as folder:
         ours = Path(folder, "model.pca")
         theirs = Path(folder, "model.joblib")
-        saving = Pair("save", partial(case.pca.save, ours), partial(joblib.dump, case.peer, theirs))
+        saving = Pair(
+            "save, flushed to the disk",
+            ours=partial(case.pca.save, ours),
+            theirs=partial(_dump, case.peer, theirs),
+        )
         saving.ours()
         saving.theirs()
         yield saving
