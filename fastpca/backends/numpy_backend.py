@@ -119,7 +119,10 @@ class Backend:
         """z written out. It may stay sparse if it is sparse."""
         if z.sparse:
             values = z.x.astype(np.float64)
-            values.data = (values.data - z.shift[values.indices]) * z.scale[values.indices]
+            if np.count_nonzero(z.shift):
+                values.data -= z.shift[values.indices]
+            if np.count_nonzero(z.scale != 1):
+                values.data *= z.scale[values.indices]
             if z.roots is not None:
                 values.data *= np.repeat(z.roots, np.diff(values.indptr))
         else:
@@ -156,6 +159,10 @@ class Backend:
         if self.memory_limit is None:
             return SPARSE_SLAB
         return min(SPARSE_SLAB, self.memory_limit // SPARSE_VALUE_BYTES)
+
+    def _is_one_float_slab(self, z: Centred) -> bool:
+        """Whether SciPy can multiply a sparse z's values as they are stored."""
+        return z.x.nnz <= self._sparse_slab() and z.x.dtype in (np.float32, np.float64)
 
     def moments(self, z: Centred) -> np.ndarray:
         """Two rows on the host: each column's sum of z * roots, and of z ** 2."""
@@ -201,21 +208,21 @@ class Backend:
         """z @ v + offset, on the side of the bus where z lives."""
         out = np.empty((z.shape[0], v.shape[1]), dtype)
         if z.sparse:
-            for span, slab in self.slabs(z):
-                np.add(slab @ v, offset, out=out[span], casting="same_kind")
+            is_ready = z.is_unchanged and self._is_one_float_slab(z)
+            for span, slab in [(slice(None), z.x)] if is_ready else self.slabs(z):
+                _subtract_rows(slab @ v.astype(np.float64, copy=False), -offset, out[span])
             return out
         v = v.astype(z.dtype, copy=False)
         for span, slab in self.slabs(z, dtype=z.dtype):
             np.matmul(slab, v, out[span], casting="same_kind")
         if np.count_nonzero(offset):
-            out += offset.astype(dtype)
+            _subtract_rows(out, -offset.astype(dtype), out)
         return out
 
     def times(self, z: Centred, v: Array) -> Array:
         """z.T @ (z @ v)."""
-        is_one_slab = z.sparse and z.x.nnz <= self._sparse_slab()
         stored = z.T if z.transposed else z
-        if is_one_slab and stored.is_unchanged and z.x.dtype in (np.float32, np.float64):
+        if z.sparse and self._is_one_float_slab(z) and stored.is_unchanged:
             x = z.x.T if z.transposed else z.x  # writing it out would take as long as the product
             return x.T @ (x @ v)
         return sum(slab.T @ (slab @ v) for _, slab in self.slabs(z))  # type: ignore[return-value]
@@ -298,16 +305,21 @@ HOST = Backend(n_threads=1, memory_limit=None)  # for small matrices that are on
 
 
 def _shifted(x: np.ndarray, shift: np.ndarray) -> np.ndarray:
-    """x - shift in float64. NumPy is slow along short rows, so it is given several as one."""
-    together = LONG_ROW // max(1, len(shift))
-    if together < 2 or len(x) < 4 * together or not x.flags.c_contiguous:
-        return np.subtract(x, shift, dtype=np.float64)
-    out = np.empty(x.shape)
+    """x - shift in float64."""
+    return _subtract_rows(x, shift.astype(np.float64, copy=False), np.empty_like(x, np.float64))
+
+
+def _subtract_rows(x: np.ndarray, row: np.ndarray, out: np.ndarray) -> np.ndarray:
+    """out = x - row. NumPy is slow along short rows, so it is given several as one."""
+    together = min(LONG_ROW // max(1, len(row)), len(x) // 16)  # or repeating it would not pay
+    is_laid_out = x.flags.c_contiguous and out.flags.c_contiguous
+    if together < 2 or x.size < LONG_ROW or not is_laid_out:
+        return np.subtract(x, row, out)
     most = len(x) - len(x) % together
-    repeated = shift[None].repeat(together, axis=0).ravel()
+    repeated = row[None].repeat(together, axis=0).ravel()
     long_rows = (-1, len(repeated))
     np.subtract(x[:most].reshape(long_rows), repeated, out[:most].reshape(long_rows))
-    np.subtract(x[most:], shift, out[most:])
+    np.subtract(x[most:], row, out[most:])
     return out
 
 

@@ -33,7 +33,7 @@ def fitted_labels(attributes: Attributes) -> list[str] | None:
 
 
 def wanted_labels(attributes: Attributes, data: Any) -> list[str] | None:
-    """The fit's, and those of a table or an AnnData that are these in another letter case."""
+    """The fit's, and a table's or an AnnData's spellings of them. None if all are wanted."""
     fitted = fitted_labels(attributes)
     holders = [
         name for name in ("var_names", "column_names", "columns") if hasattr(type(data), name)
@@ -42,7 +42,10 @@ def wanted_labels(attributes: Attributes, data: Any) -> list[str] | None:
         return fitted
     own = getattr(data, holders[0])
     own = own.tolist() if hasattr(own, "tolist") else own
-    absent = {label.casefold() for label in set(fitted).difference(own)}
+    known = set(fitted)
+    if known.issuperset(own):
+        return None
+    absent = {label.casefold() for label in known.difference(own)}
     if not absent:
         return fitted
     return fitted + [name for name in own if str(name).casefold() in absent]

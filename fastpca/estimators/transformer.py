@@ -28,6 +28,8 @@ from .feature_names import check_columns, match_columns, wanted_labels
 from .state import State
 
 MANY_WANTED = 1 / 8  # of the columns: copying one costs about as much as multiplying eight
+TINY_VALUES = 1 << 18  # of rows and results: NumPy is done with them in a few tenths of a ms
+SPARSE_COST = 4  # dense values for each that is stored
 SCORE_VALUES = 1 << 22  # in a block that `map_rows` cuts from an array
 ROWS_PER_COMPONENT = 16  # in it at least, so that work on the axes alone counts for little
 
@@ -374,8 +376,9 @@ class Transformer(State):
         width: int,
         out: Any = None,
     ) -> Matrix:
-        if source.rows == 1 and source.device is None and self.backend == "auto" and out is None:
-            # Choosing a backend would take as long as the row does.
+        has_no_limits = self.n_threads is None and self.memory_limit is None
+        is_tiny = source.rows == 1 or (has_no_limits and _is_tiny(source, width))
+        if is_tiny and source.device is None and self.backend == "auto" and out is None:
             return source.map(lambda block: function(block, HOST), width)
         return map_blocks(function, source, width, self._mapping_settings(), out)
 
@@ -402,6 +405,14 @@ def _on_filled(
     parts = block.split(filled_cells(backend.memory_limit))
     results = (function(Rows(filler.filled(part), backend, unfilled=part)) for part in parts)
     return gathered(results, len(block))
+
+
+def _is_tiny(source: Source, width: int) -> bool:
+    """Whether choosing a backend would take a good part of the time."""
+    if not source.resident or source.rows is None:
+        return False
+    share = 1 if source.density is None else SPARSE_COST * source.density
+    return source.rows * (share * source.columns + width) <= TINY_VALUES
 
 
 def _is_read_whole(source: Source, wanted: int) -> bool:
