@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 Matrix: TypeAlias = Any  # an array, sparse matrix, frame, tensor, Dask array, source or iterator
+Array: TypeAlias = np.ndarray  # or CuPy's, inside a function that is mapped over rows
 
 
 def to_numpy(values: Matrix) -> np.ndarray:

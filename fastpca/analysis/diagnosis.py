@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from .. import BasePCA, Rows
-from .._utils.matrices import Matrix
-from .gaps import Array, GapModel
+from .._utils.matrices import Array, Matrix
+from .gaps import GapModel, Statistics
 from .labels import cell_table
 
 
@@ -44,7 +44,6 @@ def spe_contributions(pca: BasePCA, X: Matrix) -> Matrix:
     """
     model = pca.model_.without_null()
     gaps = GapModel(pca.model_)
-    unit = model.total_deviation or 1
     k, d = model.components.shape
     projection = _Product(model.components)
 
@@ -55,9 +54,11 @@ def spe_contributions(pca: BasePCA, X: Matrix) -> Matrix:
         else:
             errors[:] = 0 * errors.sum(axis=1, keepdims=True)  # NaN where a row is not finite
         slab.xp.multiply(errors, errors, out=out)
-        gaps.mend(
-            slab, out, lambda gappy: _summing_to(gappy.spe, gappy.residuals**2, slab) * unit * unit
-        )
+
+        def of_gappy(gappy: Statistics) -> Array:
+            return gaps.in_analysed_units(_summing_to(gappy.spe, gappy.residuals**2, slab))
+
+        gaps.mend(slab, out, of_gappy)
 
     return _table(pca, X, write)
 

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from .. import BasePCA, Model, Rows
+from .. import BasePCA, Rows
 from .._utils.matrices import Matrix, to_numpy
 from .gaps import GapModel, Statistics
 from .labels import row_series
@@ -96,7 +96,7 @@ def spe(pca: BasePCA, X: Matrix) -> Matrix:
 
     def errors(rows: Rows) -> np.ndarray:
         _, filled = rows.scores_and_errors(model)
-        return gaps.mend(rows, filled, lambda gappy: _errors(gappy, model))
+        return gaps.mend(rows, filled, lambda gappy: gaps.in_analysed_units(gappy.spe))
 
     return row_series(pca, X, errors, "SPE")
 
@@ -127,14 +127,13 @@ def t2_and_spe(pca: BasePCA, X: Matrix) -> Distances:
         scores, errors = rows.scores_and_errors(model)
         scores /= rows.xp.asarray(model.deviations)
         columns = partial(rows.xp.stack, axis=1)
+
+        def of_gappy(gappy: Statistics) -> np.ndarray:
+            return columns([gappy.t2, gaps.in_analysed_units(gappy.spe)])
+
         table = columns([rows.row_squares(scores), errors, errors])
-        gaps.mend(rows, table[:, :2], lambda gappy: columns([gappy.t2, _errors(gappy, model)]))
+        gaps.mend(rows, table[:, :2], of_gappy)
         return table
 
     t2, errors, of_filled = to_numpy(pca.map_rows(both, X, width=3)).T
     return Distances(t2=t2, spe=errors, filled_spe=of_filled)
-
-
-def _errors(gappy: Statistics, model: Model) -> np.ndarray:
-    unit = model.total_deviation or 1
-    return gappy.spe * unit * unit

@@ -8,14 +8,13 @@ difference of their means. One limit then serves all rows.
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .. import Model, Rows
+from .._utils.matrices import Array
 from .outlook import Outlook, column_errors, free_columns, loading_shrinkage, shown_shares
-
-Array: TypeAlias = np.ndarray  # or CuPy's
 
 LEAST_NOISE = 1e-6  # of the smallest kept variance, where the components leave nothing out
 LEAST_SHARE = 1e-12  # of the total variance, so that a row with few cells can still be solved for
@@ -70,9 +69,13 @@ class GapModel:
         rows.each_slab(self.model, of_slab)
         return values
 
+    def in_analysed_units(self, shares: Array) -> Array:
+        """From shares of the total variance, whose square root alone is sure to be in range."""
+        return shares * self.fitted.total_unit * self.fitted.total_unit
+
     @cached_property
     def model(self) -> Model:
-        return self.fitted.without_null().in_units(self.fitted.total_deviation or 1)
+        return self.fitted.without_null().in_units(self.fitted.total_unit)
 
     @cached_property
     def outlook(self) -> Outlook:

@@ -26,4 +26,4 @@ def unpacked_seen(packed: np.ndarray, columns: int) -> np.ndarray:
 
 
 def count_gaps(packed: np.ndarray) -> int:
-    return int.from_bytes(packed.tobytes()).bit_count()
+    return int(np.bitwise_count(packed).sum())

@@ -157,7 +157,7 @@ def _variances_in_fitted_cells(model: Model) -> np.ndarray:
 
 
 def _column_variances(model: Model) -> np.ndarray:
-    return (model.column_deviations / (model.total_deviation or 1)) ** 2
+    return (model.column_deviations / model.total_unit) ** 2
 
 
 def _shares_of_columns(parts: np.ndarray, model: Model) -> np.ndarray:

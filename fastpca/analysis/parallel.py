@@ -2,16 +2,16 @@
 
 from functools import partial
 from numbers import Integral
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
 from .. import BasePCA
 from .._utils.choices import BackendName, Missing
 from .._utils.matrices import Matrix
+from .._utils.seeds import Seed, generator
 from .noise import noise_like
 
-Seed: TypeAlias = int | np.random.RandomState | np.random.Generator | None
 EM_TOL = 1e-3  # simulated thresholds are less accurate than this
 TIE = 1e-6  # a lone column ties with its own noise, and rounding must not settle that
 
@@ -91,7 +91,7 @@ def parallel_analysis(
     pca = fit(missing="mean" if missing == "em" else missing).fit(X)
     model = pca.model_
     noise = noise_like(pca, X)
-    rng = _generator(random_state)
+    rng = generator(random_state)
     thresholds = np.quantile([noise.variances(rng) for _ in range(n_draws)], quantile, axis=0)
     variances = model.deviations[: len(thresholds)] ** 2
     count = _leading_above(variances, thresholds)
@@ -100,12 +100,6 @@ def parallel_analysis(
         complete = fit(count, missing="em", tol=EM_TOL).fit(X).model_
         count = _leading_above(complete.deviations**2, thresholds[:count])
     return ParallelAnalysis(n_components=count, variances=variances, thresholds=thresholds)
-
-
-def _generator(random_state: Seed) -> np.random.Generator:
-    if isinstance(random_state, np.random.RandomState):
-        return np.random.default_rng(random_state.randint(2**31))
-    return np.random.default_rng(random_state or 0)
 
 
 def _leading_above(variances: np.ndarray, thresholds: np.ndarray) -> int:

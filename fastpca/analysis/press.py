@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from .. import Model
+from .._utils.matrices import Array
 from .._utils.spans import spans
-from .gaps import Array
 
 UNDETERMINED = 1e-10  # of a unit axis's squared length: what is left below this is rounding
 BASIS_VALUES = 1 << 17  # of the axes of rows with gaps, which each have their own, at a time
@@ -24,7 +24,7 @@ class Fold:
 
     def __init__(self, model: Model, whole: Model, xp: Any) -> None:
         self.xp = xp
-        unit = whole.total_deviation or 1
+        unit = whole.total_unit
         self.shift = xp.asarray(_mean_difference(model, whole) * whole.multiplier / unit)
         self.to_fold = xp.asarray(model.multiplier / whole.multiplier)
         self.weights = self.to_fold**-2

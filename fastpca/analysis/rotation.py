@@ -1,7 +1,8 @@
 """Components turned so that each variable loads on few of them."""
 
 from copy import deepcopy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from numbers import Integral
 from typing import Literal, get_args
 
@@ -65,15 +66,15 @@ class Rotation:
         >>> analysis.rotate(pca).transform([[2, 3]])
         array([[1., 3.]])
         """
-        k = len(self.rotation)
-        model = self._estimator.model_.select(np.arange(k))
-        turn = np.linalg.inv(self.rotation).T
+        scores = partial(Rows.scores, model=self._model)
+        return row_table(self._estimator, X, scores, width=len(self.rotation), prefix="RC")
 
-        def scores(rows: Rows) -> np.ndarray:
-            standard = rows.xp.asarray(rows.scores(model, whiten=True))
-            return standard @ rows.xp.asarray(turn.astype(rows.dtype))
-
-        return row_table(self._estimator, X, scores, width=k, prefix="RC")
+    @cached_property
+    def _model(self) -> Model:
+        """Its axes give the rotated scores in one product. They are not orthonormal."""
+        model = self._estimator.model_.select(np.arange(len(self.rotation)))
+        whitened = model.components / np.where(model.null, np.inf, model.deviations)[:, None]
+        return replace(model, components=np.linalg.solve(self.rotation, whitened))
 
 
 def rotate(
@@ -179,7 +180,7 @@ def _rotation(model: Model, method: Method, normalize: bool) -> np.ndarray:
 
 def _unit_loadings(model: Model) -> np.ndarray:
     """For a total variance of 1, so that their powers stay in range."""
-    return loadings(model) / (model.total_deviation or 1)
+    return loadings(model) / model.total_unit
 
 
 def _kaiser_divisors(table: np.ndarray, deviations: np.ndarray) -> np.ndarray:

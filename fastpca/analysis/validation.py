@@ -1,7 +1,6 @@
 """Cross-validation by held-out cells: how many components predict."""
 
 from collections.abc import Iterator
-from functools import lru_cache
 from numbers import Integral
 from typing import NamedTuple
 
@@ -10,12 +9,10 @@ from numpy.typing import ArrayLike
 
 from .. import Model, Rows
 from .._utils.choices import Auto, BackendName, Missing, ScaleRule
-from .._utils.matrices import Matrix, to_numpy
+from .._utils.matrices import Array, Matrix, to_numpy
 from .folds import FOLDS, fitted, fold_fits
-from .gaps import Array
+from .hashes import first_hashes, row_hashes, slab_hashes
 from .press import Fold
-
-HASH_BITS = 52  # which float64 holds exactly
 
 
 class CrossValidation(NamedTuple):
@@ -95,8 +92,8 @@ def cross_validate(
     # This fit gives the units, reads the rows, and refuses a count that memory cannot hold. What
     # fills the gaps is never used.
     whole = fitted(X, max_components, options | {"missing": "mean" if missing == "em" else missing})
-    hashes = to_numpy(whole.map_rows(lambda rows: _hashes(rows, whole.model_), X, 1))[:, 0]
-    firsts = _first_hashes(hashes, n_folds)
+    hashes = to_numpy(whole.map_rows(lambda rows: row_hashes(rows, whole.model_), X, 1))[:, 0]
+    firsts = first_hashes(hashes, n_folds)
     folds = np.searchsorted(firsts, hashes, side="right")
     _check_room(max_components, folds, whole.n_features_in_)
     models = [refit.model_ for refit, _ in fold_fits(X, folds, max_components, options)]
@@ -105,7 +102,7 @@ def cross_validate(
         lambda rows: _block_errors(rows, whole.model_, models, firsts), X, max_components + 1
     )
     shares = to_numpy(errors).sum(axis=0)
-    unit = whole.model_.total_deviation or 1
+    unit = whole.model_.total_unit
     with np.errstate(over="ignore"):
         press = shares * unit * unit
     q2 = 1 - shares / shares[0] if shares[0] else np.zeros(len(shares))
@@ -136,51 +133,15 @@ def _check_room(max_components: int, folds: np.ndarray, columns: int) -> None:
         )
 
 
-def _hashes(rows: Rows, model: Model) -> Array:
-    """As a column."""
-    hashes = rows.xp.empty((len(rows), 1))
-
-    def of_slab(span: slice, slab: Rows) -> None:
-        hashes[span, 0] = _hashed(slab)
-
-    rows.each_slab(model, of_slab)
-    return hashes
-
-
-def _hashed(slab: Rows) -> Array:
-    """Whole numbers that depend only on each row's cells, whatever block it is in."""
-    xp = slab.xp
-    values = slab.values()
-    values += 0.0  # which turns -0 into 0
-    if (gaps := slab.gaps) is not None:
-        values[gaps] = 0
-    bits = xp.ascontiguousarray(values).view(np.uint64)
-    bits ^= bits >> np.uint64(32)  # or round numbers, whose low bits are 0, would collide
-    bits *= xp.asarray(_odd_numbers(bits.shape[1]))
-    return (bits.sum(axis=1) >> np.uint64(64 - HASH_BITS)).astype(np.float64)
-
-
-@lru_cache(maxsize=1)
-def _odd_numbers(count: int) -> np.ndarray:
-    return np.random.default_rng(0).integers(2**64, size=count, dtype=np.uint64) | 1
-
-
-def _first_hashes(hashes: np.ndarray, n_folds: int) -> np.ndarray:
-    """The least hash in each fold but the first. Folds have equally many distinct rows."""
-    distinct = np.unique(hashes)
-    count = min(n_folds, len(distinct))
-    return distinct[np.arange(1, count) * len(distinct) // count]
-
-
 def _block_errors(rows: Rows, whole: Model, models: list[Model], firsts: np.ndarray) -> Array:
     """Its rows sum to the block's errors for each count, as shares of the total variance."""
     xp = rows.xp
     folds = [Fold(model, whole, xp) for model in models]
-    in_total_variance = whole.in_units(whole.total_deviation or 1)
+    in_total_variance = whole.in_units(whole.total_unit)
     for _, slab in rows.slabs(whole):
         values = slab.standardised(in_total_variance)
         gaps = slab.gaps
-        places = xp.searchsorted(xp.asarray(firsts), _hashed(slab), side="right")
+        places = xp.searchsorted(xp.asarray(firsts), slab_hashes(slab), side="right")
         for place, fold in enumerate(folds):
             held_out = places == place
             fold.add(values[held_out], None if gaps is None else ~gaps[held_out])

@@ -11,6 +11,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.metadata_routing import UNUSED
 
 from .._utils.choices import Auto, BackendName, CountRule, Missing, Normalizer, SolverName
+from .._utils.seeds import Seed
 from ..blocks import has_no_rows
 from ..fitting import fit_and_summarise, fit_summary, one_pass
 from ..model import Model
@@ -18,7 +19,7 @@ from ..model.record import Learnt
 from ..moments import Summary
 from ..planning import Settings
 from ..planning.parameters import check
-from ..planning.settings import PARAMETERS, Seed
+from ..planning.settings import PARAMETERS
 from ..sources import as_source, weighted
 from .attributes import NAMES, Attributes
 from .base import Matrix

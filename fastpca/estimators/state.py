@@ -18,6 +18,7 @@ from .._utils.choices import (
     ScaleRule,
     SolverName,
 )
+from .._utils.seeds import Seed
 from ..model import FitReport, Model
 from ..model.archive import write_archive
 from ..model.migration import take_from_old_pickle, upgraded
@@ -25,7 +26,7 @@ from ..model.record import Learnt, from_record, to_record
 from ..moments import Divisors, Summary
 from ..planning import Settings
 from ..planning.parameters import DIVISORS
-from ..planning.settings import PARAMETERS, Seed
+from ..planning.settings import PARAMETERS
 from .attributes import Attributes, Published, attributes_of, is_same
 from .edits import edited_model
 from .feature_names import column_attributes, fitted_names

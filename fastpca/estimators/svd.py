@@ -6,13 +6,13 @@ from numpy.typing import ArrayLike
 
 from .._utils.choices import Auto, BackendName, Normalizer, SolverName
 from .._utils.matrices import Matrix
+from .._utils.seeds import Seed
 from ..blocks import restorer
 from ..fitting.left_vectors import left_vectors
 from ..fitting.uncentred import UncentredModel, fit_uncentred
 from ..model.record import Learnt
 from ..planning import Settings
 from ..planning.parameters import POSITIVE, check
-from ..planning.settings import Seed
 from ..sources import as_source, weighted
 from .base import BasePCA
 

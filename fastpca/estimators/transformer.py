@@ -15,9 +15,10 @@ from ..blocks.gradients import requires_gradient, with_gradient
 from ..blocks.tables import without_others
 from ..model import Model, Rows, likelihood
 from ..model.by_columns import project_columns
+from ..model.columns import among_others
 from ..model.filling import Filler, filled_cells
 from ..model.least_squares import LeastSquares
-from ..model.projection import affine, among_others, project, reconstruction_matrix
+from ..model.projection import affine, project, reconstruction_matrix
 from ..moments.scaling import scalable
 from ..planning import Settings, dispatch, map_blocks
 from ..sources import Edited, Source, as_source, check_out

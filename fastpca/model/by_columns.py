@@ -5,9 +5,10 @@ import numpy as np
 from ..backends import Backend
 from ..blocks import to_host
 from ..sources import Source
+from .columns import of_columns
 from .filling import Filler
 from .model import Model
-from .projection import of_columns, project
+from .projection import project
 
 
 def project_columns(

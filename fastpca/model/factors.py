@@ -25,7 +25,7 @@ class Factors(NamedTuple):
         signal = (model.variance_ratios[:count] - noise).clip(0)
         return cls(
             mean=model.require_mean(),
-            scale=(model.total_deviation or 1) / model.multiplier,
+            scale=model.total_unit / model.multiplier,
             loadings=model.components[:count].T * np.sqrt(signal),
             noise=noise,
         )

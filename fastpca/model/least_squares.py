@@ -6,8 +6,9 @@ import numpy as np
 
 from ..backends import Backend
 from ..blocks import Array, Block, result_dtype, to_host
+from .columns import of_columns
 from .model import Model
-from .projection import of_columns, project, whitening
+from .projection import project, whitening
 from .rows import Rows
 
 # The cells present must hold this share of the squared length of each direction among the axes.

@@ -133,9 +133,14 @@ class Model:
                 value.setflags(write=False)
 
     @property
+    def total_unit(self) -> float:
+        """The unit in which variances are shares: `total_deviation`, or 1 if nothing varies."""
+        return self.total_deviation or 1.0
+
+    @property
     def variance_ratios(self) -> np.ndarray:
         """Each component's share of the total variance."""
-        return (self.deviations / (self.total_deviation or 1)) ** 2
+        return (self.deviations / self.total_unit) ** 2
 
     @property
     def singular_values(self) -> np.ndarray | None:
@@ -164,7 +169,7 @@ class Model:
     @property
     def squarable_unit(self) -> float:
         """One in which squares neither overflow nor vanish. It is 1 for all but extreme data."""
-        total = self.total_deviation or 1.0
+        total = self.total_unit
         return 1.0 if 1 / SQUARABLE < total < SQUARABLE else total
 
     def require_mean(self) -> np.ndarray:

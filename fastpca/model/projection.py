@@ -1,7 +1,6 @@
 """From rows to scores, and back."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -16,7 +15,6 @@ from .model import Model
 FAR = {"float32": 1e8, "float64": 50}
 MANY_ROWS = 256  # with more, it pays to move centring from the rows to the axes
 NEAR_ORIGIN = 2  # deviations: subtracting such a mean after the product loses nothing
-BY_COLUMN = ("components", "mean", "mean_remainder", "scale", "column_deviations", "column_means")
 
 
 def centred(model: Model, block: Block, dtype: DTypeLike) -> Centred:
@@ -93,28 +91,6 @@ def about(model: Model, shift: np.ndarray) -> Model:
     left = np.where(shift, abs(mean) * model.multiplier, 0.0)
     deviations = np.maximum(model.column_deviations, left)
     return replace(model, mean=mean, mean_remainder=None, column_deviations=deviations)
-
-
-def of_columns(model: Model, places: np.ndarray) -> Model:
-    """As much of some columns' model as `project` and a `Filler` of means need."""
-    fields = {name: getattr(model, name) for name in BY_COLUMN}
-    present = {name: value for name, value in fields.items() if value is not None}
-    return replace(model, **{name: value.take(places, axis=-1) for name, value in present.items()})
-
-
-def among_others(model: Model, places: np.ndarray, count: int) -> Model:
-    """As much as `project` needs, for `count` columns that have the model's at these places."""
-
-    def spread(name: str) -> np.ndarray | None:
-        if (values := getattr(model, name)) is None:
-            return None
-        filler = 1 if name == "scale" else 0
-        wide = np.full((*values.shape[:-1], count), filler, values.dtype)
-        wide[..., places] = values
-        return wide
-
-    changes: dict[str, Any] = {name: spread(name) for name in BY_COLUMN}
-    return replace(model, **changes)
 
 
 def reconstruction_matrix(model: Model, whiten: bool) -> np.ndarray:

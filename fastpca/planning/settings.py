@@ -2,18 +2,17 @@
 
 from dataclasses import dataclass, fields
 from numbers import Integral
-from typing import TypeAlias
 
 import numpy as np
 
 from .._utils.choices import Auto, BackendName, CountRule, Missing, Normalizer, SolverName
+from .._utils.seeds import Seed, generator
 from .._utils.sizes import parse_bytes
 from ..backends import Backend, get_backend
 from ..backends.host import host_threads
 from ..moments import Divisors, Scaling
 from .parameters import DIVISORS, check
 
-Seed: TypeAlias = int | np.random.RandomState | np.random.Generator | None
 INTEGERS = (int, Integral)  # the first is far quicker to test for
 
 
@@ -84,9 +83,7 @@ class Settings:
         return count
 
     def rng(self) -> np.random.Generator:
-        if isinstance(self.random_state, np.random.RandomState):
-            return np.random.default_rng(self.random_state.randint(2**31))
-        return np.random.default_rng(self.random_state or 0)
+        return generator(self.random_state)
 
     def open(self, backend: str, distributed: bool = False) -> Backend:
         """The backend. Dask already runs a task on each core, so there it takes one thread."""

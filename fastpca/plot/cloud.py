@@ -1,13 +1,10 @@
-"""Any number of points, coloured by label."""
-
-from typing import NamedTuple
+"""Any number of points: as markers, a density image or a sample."""
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._utils.matrices import to_numpy
 from .canvas import Axes
-from .text import legend
+from .colours import Colouring, by_label, in_legend
 
 MARKERS = 20_000  # more are slow to draw, and hide one another
 MARKER_INK = 15_000  # square points, shared between the markers
@@ -15,21 +12,15 @@ MARKER_AREAS = (2, 24)  # the least and the most that one gets
 BINS = 256  # a side of the density image: a lone point still covers a few pixels
 FAINTEST = 0.45  # the opacity of a lone point in it
 ALWAYS_SHOWN = 200  # in a 3-D sample: about this many of each label, and the farthest points
-COLOURS = 20  # in matplotlib's tab20
-
-
-class Colouring(NamedTuple):
-    colours: np.ndarray  # red, green and blue for each point
-    groups: np.ndarray  # its entry in the legend, or 0 without one
 
 
 def draw(ax: Axes, points: np.ndarray, labels: ArrayLike | None = None) -> None:
-    _draw(ax, points, _colouring(ax, labels, len(points)))
+    _draw(ax, points, by_label(ax, labels, len(points)))
 
 
 def draw_groups(ax: Axes, points: np.ndarray, groups: np.ndarray, names: list[str]) -> None:
     """`groups` holds each point's index in `names`."""
-    _draw(ax, points, _in_legend(ax, groups, names))
+    _draw(ax, points, in_legend(ax, groups, names))
 
 
 def _draw(ax: Axes, points: np.ndarray, colouring: Colouring) -> None:
@@ -44,54 +35,6 @@ def _draw(ax: Axes, points: np.ndarray, colouring: Colouring) -> None:
         shown = _sample(points, groups)
         ax.set_title(f"{len(shown):,} of {n:,} rows", loc="right", fontsize="small")
         _markers(ax, points[shown], colours[shown])
-
-
-def _colouring(ax: Axes, labels: ArrayLike | None, n: int) -> Colouring:
-    """Colours for n points. The legend or colour bar that explains them goes on ax."""
-    one_group = np.zeros(n, int)
-    if labels is None:
-        return Colouring(colours=np.broadcast_to(_palette()[0], (n, 3)), groups=one_group)
-    labels = to_numpy(labels)
-    if labels.shape != (n,):
-        raise ValueError(f"labels must hold one value for each of {n} rows, not {labels.shape}.")
-    numeric = labels.dtype.kind in "fiu"
-    values, groups = np.unique(labels if numeric else labels.astype(str), return_inverse=True)
-    if numeric and len(values) > COLOURS:
-        return Colouring(colours=_on_colour_bar(ax, labels), groups=one_group)
-    return _in_legend(ax, groups, [str(value) for value in values])
-
-
-def _in_legend(ax: Axes, groups: np.ndarray, names: list[str]) -> Colouring:
-    if len(names) > COLOURS:
-        names, groups = _with_rare_ones_merged(names, groups)
-    legend(ax, _palette()[: len(names)], names)
-    return Colouring(colours=_palette()[groups], groups=groups)
-
-
-def _palette() -> np.ndarray:
-    """The ten strong colours, and then their pale partners."""
-    from matplotlib import colormaps
-
-    pairs = colormaps["tab20"](np.arange(COLOURS))[:, :3]
-    return np.concatenate([pairs[::2], pairs[1::2]])
-
-
-def _on_colour_bar(ax: Axes, values: np.ndarray) -> np.ndarray:
-    from matplotlib import cm, colormaps
-
-    scale = cm.ScalarMappable(cmap=colormaps["viridis"].with_extremes(bad="grey"))
-    colours = scale.to_rgba(np.ma.masked_invalid(values))[:, :3]
-    ax.figure.colorbar(scale, ax=ax)
-    return colours
-
-
-def _with_rare_ones_merged(names: list[str], groups: np.ndarray) -> tuple[list[str], np.ndarray]:
-    """The commonest groups keep a colour each, and the others share the last."""
-    common = np.sort(np.argsort(-np.bincount(groups), kind="stable")[: COLOURS - 1])
-    merged = np.full(len(names), len(common))
-    merged[common] = np.arange(len(common))
-    kept_names = [names[index] for index in common]
-    return [*kept_names, f"{len(names) - len(common)} others"], merged[groups]
 
 
 def _markers(ax: Axes, points: np.ndarray, colours: np.ndarray) -> None:
