@@ -36,7 +36,7 @@ class Fold:
         self.residual_squares = xp.zeros(d)
         self.scores_by_residuals = xp.zeros((k, d))
         self.scores_by_scores = xp.zeros((k, k))
-        self.gappy_errors = xp.zeros(k + 1)
+        self.gappy_errors = xp.zeros((k + 1, d))
 
     def add(self, cells: Array, seen: Array | None) -> None:
         """Rows in those units, which it overwrites, and which cells are present unless all are."""
@@ -63,7 +63,8 @@ class Fold:
         parts = axes * (2 * self.scores_by_residuals + overlaps @ axes)
         squares = xp.concatenate([self.residual_squares[None], parts[::-1]]).cumsum(axis=0)[::-1]
         spare = 1 - xp.concatenate([xp.zeros_like(axes[:1]), axes * axes]).cumsum(axis=0)
-        return _left_out(squares.clip(0), spare, squares[0], xp) @ self.weights + self.gappy_errors
+        by_column = _left_out(squares.clip(0), spare, squares[0], xp) + self.gappy_errors
+        return (by_column * self.weights).sum(axis=1)  # BLAS would round equal rows differently
 
     def _errors_with_gaps(self, cells: Array, seen: Array) -> Array:
         xp = self.xp
@@ -75,7 +76,7 @@ class Fold:
             residuals -= axis * xp.einsum("ij,ij->i", residuals, axis)[:, None]
             spare -= axis * axis
             errors.append(_left_out(residuals * residuals, spare, squares, xp).sum(axis=0))
-        return xp.stack(errors) @ self.weights
+        return xp.stack(errors)
 
 
 def _mean_difference(model: Model, whole: Model) -> np.ndarray:
