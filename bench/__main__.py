@@ -77,6 +77,7 @@ SUITES = {
     "calls": lambda options: import_module("bench.calls").run(*options.names),
     "large": lambda _: import_module("bench.large").run(),
     "limits": lambda _: import_module("bench.limits").run(),
+    "growth": lambda _: import_module("bench.growth").growth(),
     "cli": lambda _: import_module("bench.command_line").run(),
     "genotypes": lambda _: import_module("bench.genotypes").run(),
 }

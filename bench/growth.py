@@ -11,7 +11,7 @@ import scipy.sparse as sp
 import xarray as xr
 from anndata import AnnData
 
-from fastpca import PCA, TruncatedSVD, analysis, integrations, svd
+from fastpca import PCA, TruncatedSVD, analysis, batched_pca, integrations, svd
 
 from . import workloads
 from .measure import best_seconds
@@ -19,6 +19,7 @@ from .measure import best_seconds
 BASE = (10_000, 300)
 GROWTH = {"Base": (1, 1), "Rows x 10": (10, 1), "Columns x 10": (1, 10)}
 K = 10
+STACKED_ROWS = 50  # of each matrix in a stack
 GAP_SHARE = 0.05
 BUDGET_SECONDS = 0.05
 
@@ -42,16 +43,19 @@ def _calls(n: int, d: int) -> dict[str, Callable[[], Any]]:
     counts = workloads.counts(n, 10 * d, "float32", density=0.01, clusters=2 * K)
     gappy = np.where(np.random.default_rng(0).random(x.shape, "f4") < GAP_SHARE, np.nan, x)
     pca = PCA(K).fit(x)
+    of_counts = PCA(K).fit(counts)
     filling = PCA(K, missing="mean").fit(gappy)
     calls = {
         "svd": partial(svd, x, K),
         "svd, CSR": partial(svd, counts, K),
         "TruncatedSVD.fit_transform, CSR": partial(TruncatedSVD(K).fit_transform, counts),
+        "batched_pca": partial(batched_pca, x.reshape(-1, STACKED_ROWS, d), K),
+        "transform, CSC": partial(of_counts.transform, counts.tocsc()),
         "project, with gaps": partial(pca.project, gappy),
         "denoise": partial(pca.denoise, x),
         "score": partial(pca.score, x),
         "truncate and pickle": lambda: pickle.dumps(pca.truncate(2)),
-        "t2_and_spe, CSR": partial(analysis.t2_and_spe, PCA(K).fit(counts), counts),
+        "t2_and_spe, CSR": partial(analysis.t2_and_spe, of_counts, counts),
         "t2_and_spe, with gaps": partial(analysis.t2_and_spe, filling, gappy),
         "rotate": partial(analysis.rotate, pca, "promax"),
         "cross_validate": partial(analysis.cross_validate, x, K, n_folds=3),
@@ -70,7 +74,7 @@ def _cost(call: Callable[[], Any]) -> Cost:
     )
 
 
-def growth() -> dict[str, dict[str, Cost]]:
+def growth() -> dict[str, Any]:
     """By call and size. It prints them as a table."""
     table: dict[str, dict[str, Cost]] = {}
     n, d = BASE
@@ -82,7 +86,9 @@ def growth() -> dict[str, dict[str, Cost]]:
     for name, row in table.items():
         cells = (f"{1e3 * seconds:,.1f}, {megabytes:.0f}" for seconds, megabytes in row.values())
         print(f"| {name} | {' | '.join(cells)} |")
-    return table
+    return {
+        name: {size: cost._asdict() for size, cost in row.items()} for name, row in table.items()
+    }
 
 
 def refusals() -> dict[str, Callable[[], Any]]:

@@ -16,7 +16,7 @@ import scipy.sparse as sp
 from fastpca import PCA
 
 from . import ceilings, workloads
-from .growth import extra_megabytes, growth, refusals
+from .growth import extra_megabytes, refusals
 from .measure import best_seconds
 
 COLD_REPEATS = 7
@@ -87,4 +87,4 @@ def run() -> dict[str, Any]:
     results = _ceilings() | _cold_starts() | _extremes() | _growth_of_fits()
     for name, value in results.items():
         print(f"{name:64}{value:8.3f}")
-    return {**results, "growth": growth()}
+    return results
