@@ -1,24 +1,47 @@
 """The variables behind an alarm: each one's part of a row's T2 or SPE."""
 
 from collections.abc import Callable
+from functools import cache
+from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
-from .. import BasePCA, Rows
+from .. import BasePCA, Model, Rows
 from .._utils.matrices import Array, Matrix
 from .gaps import GapModel, Statistics
 from .labels import cell_table
 
+# In float32, a score or a residual errs by about 1e-7 of the row's size. Beside one whose square is
+# this share of the row's, that is well within the 1e-4 of float32 results.
+FLOAT32_SHARE = 1e-3
+FLOAT32_RANGE = 1e12  # of the deviations and the divisors, and of their inverses
+
 
 class _Product:
-    """From rows to their scores on some axes and back, in float64."""
+    """From rows to their scores on some axes and back, in the rows' dtype."""
 
     def __init__(self, axes: np.ndarray) -> None:
-        self.axes = axes.astype(np.float64)
-        self.columns = self.axes.T.copy()  # BLAS has a quicker kernel for these
+        self.axes = axes
+        self._factors = cache(self._cast)
 
-    def of(self, values: Array, slab: Rows) -> Array:
-        return values @ slab.xp.asarray(self.columns) @ slab.xp.asarray(self.axes)
+    def _cast(self, dtype: np.dtype, xp: Any) -> tuple[Array, Array]:
+        """BLAS has a quicker kernel for columns that are in C order."""
+        columns = self.axes.T.astype(dtype, order="C")
+        return xp.asarray(columns), xp.asarray(self.axes.astype(dtype))
+
+    def of(self, values: Array, slab: Rows) -> tuple[Array, Array]:
+        """The scores, and the rows that they give."""
+        columns, axes = self._factors(values.dtype, slab.xp)
+        scores = values @ columns
+        return scores, scores @ axes
+
+
+def _float32_may_do(model: Model, least_share: float) -> bool:
+    """For float32 rows, given the least share of the total variance that results depend on."""
+    sizes = np.append(model.multiplier, model.total_unit)
+    is_in_range = sizes.min() > 1 / FLOAT32_RANGE and sizes.max() < FLOAT32_RANGE
+    return bool(least_share > FLOAT32_SHARE and is_in_range)
 
 
 def spe_contributions(pca: BasePCA, X: Matrix) -> Matrix:
@@ -46,14 +69,26 @@ def spe_contributions(pca: BasePCA, X: Matrix) -> Matrix:
     gaps = GapModel(pca.model_)
     k, d = model.components.shape
     projection = _Product(model.components)
+    may_be_narrow = _float32_may_do(model, least_share=1 - model.variance_ratios.sum())
 
-    def write(slab: Rows, out: Array) -> None:
-        errors = slab.standardised(model)
+    def write_squares(slab: Rows, out: Array, dtype: DTypeLike) -> Array:
+        """It returns the scores."""
+        errors = slab.standardised(model, dtype)
+        scores, kept = projection.of(errors, slab)
         if k < d:
-            errors -= projection.of(errors, slab)
+            errors -= kept
         else:
             errors[:] = 0 * errors.sum(axis=1, keepdims=True)  # NaN where a row is not finite
         slab.xp.multiply(errors, errors, out=out)
+        return scores
+
+    def write(slab: Rows, out: Array) -> None:
+        is_narrow = may_be_narrow and out.dtype == np.float32
+        scores = write_squares(slab, out, np.float32 if is_narrow else np.float64)
+        if is_narrow:
+            errors = out @ slab.xp.ones(d, out.dtype)
+            if not (errors >= FLOAT32_SHARE * slab.row_squares(scores)).all():
+                write_squares(slab, out, np.float64)
 
         def of_gappy(gappy: Statistics) -> Array:
             return gaps.in_analysed_units(_summing_to(gappy.spe, gappy.residuals**2, slab))
@@ -89,18 +124,20 @@ def t2_contributions(pca: BasePCA, X: Matrix) -> Matrix:
     array([[1., 9.]])
     """
     gaps = GapModel(pca.model_)
-    model = gaps.model  # in units that keep variances in range
+    model = pca.model_.without_null().in_units(pca.model_.squarable_unit)
     whitening = _Product(model.components / model.deviations[:, None])
+    may_be_narrow = _float32_may_do(model, least_share=model.variance_ratios.min(initial=1))
 
     def write(slab: Rows, out: Array) -> None:
-        axes = slab.xp.asarray(whitening.axes)
-        values = slab.standardised(model)
-        slab.xp.multiply(whitening.of(values, slab), values, out=out)
-        gaps.mend(
-            slab,
-            out,
-            lambda gappy: _summing_to(gappy.t2, values * (gappy.standard_scores @ axes), slab),
-        )
+        values = slab.standardised(model, out.dtype if may_be_narrow else np.float64)
+        _, weights = whitening.of(values, slab)
+        slab.xp.multiply(weights, values, out=out)
+
+        def of_gappy(gappy: Statistics) -> Array:
+            parts = values * (gappy.standard_scores @ slab.xp.asarray(whitening.axes))
+            return _summing_to(gappy.t2, parts, slab)
+
+        gaps.mend(slab, out, of_gappy)
 
     return _table(pca, X, write)
 

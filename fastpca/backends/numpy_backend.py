@@ -25,6 +25,7 @@ LONG_ROW = 8192  # NumPy's buffer: shorter rows are copied through it
 UNCOUNTED_BYTES = 64 << 20  # any machine has this much, so it is not asked
 THREADED_LAPACK = 1000  # smaller matrices gain less from BLAS threads than their spinning costs
 SUBSET_SIZE = 40  # a smaller matrix is diagonalised whole
+FLOATS = (np.float32, np.float64)
 SYEVR_WORK = 70  # for each row: enough for its blocked reduction
 
 
@@ -125,6 +126,12 @@ class Backend:
                 values.data *= z.scale[values.indices]
             if z.roots is not None:
                 values.data *= np.repeat(z.roots, np.diff(values.indptr))
+        elif _stays_float32(z, dtype):
+            high, scale, low = z.affine(dtype)
+            values = _subtract_rows(z.x, high, np.empty_like(z.x))
+            if np.count_nonzero(scale != 1):
+                values *= scale
+            _subtract_rows(values, -low, values)
         else:
             values = _shifted(z.x, z.shift)
             if z.fill is not None:
@@ -160,9 +167,13 @@ class Backend:
             return SPARSE_SLAB
         return min(SPARSE_SLAB, self.memory_limit // SPARSE_VALUE_BYTES)
 
-    def _is_one_float_slab(self, z: Centred) -> bool:
-        """Whether SciPy can multiply a sparse z's values as they are stored."""
-        return z.x.nnz <= self._sparse_slab() and z.x.dtype in (np.float32, np.float64)
+    def _as_stored(self, z: Centred) -> Any:
+        """z, if SciPy can multiply it as it is stored: writing it out takes as long. Else None."""
+        if not z.sparse or z.x.nnz > self._sparse_slab() or z.x.dtype not in FLOATS:
+            return None
+        if z.transposed:
+            return z.x.T if z.T.is_unchanged else None
+        return z.x if z.is_unchanged else None
 
     def moments(self, z: Centred) -> np.ndarray:
         """Two rows on the host: each column's sum of z * roots, and of z ** 2."""
@@ -208,8 +219,8 @@ class Backend:
         """z @ v + offset, on the side of the bus where z lives."""
         out = np.empty((z.shape[0], v.shape[1]), dtype)
         if z.sparse:
-            is_ready = z.is_unchanged and self._is_one_float_slab(z)
-            for span, slab in [(slice(None), z.x)] if is_ready else self.slabs(z):
+            x = self._as_stored(z)
+            for span, slab in self.slabs(z) if x is None else [(slice(None), x)]:
                 _subtract_rows(slab @ v.astype(np.float64, copy=False), -offset, out[span])
             return out
         v = v.astype(z.dtype, copy=False)
@@ -221,9 +232,7 @@ class Backend:
 
     def times(self, z: Centred, v: Array) -> Array:
         """z.T @ (z @ v)."""
-        stored = z.T if z.transposed else z
-        if z.sparse and self._is_one_float_slab(z) and stored.is_unchanged:
-            x = z.x.T if z.transposed else z.x  # writing it out would take as long as the product
+        if (x := self._as_stored(z)) is not None:
             return x.T @ (x @ v)
         return sum(slab.T @ (slab @ v) for _, slab in self.slabs(z))  # type: ignore[return-value]
 
@@ -302,6 +311,12 @@ class Backend:
 
 
 HOST = Backend(n_threads=1, memory_limit=None)  # for small matrices that are on the host
+
+
+def _stays_float32(z: Centred, dtype: DTypeLike) -> bool:
+    """Whether it can be shifted in float32, as the kernels do it, and is large enough to gain."""
+    is_simple = z.fill is None and z.roots is None
+    return z.x.size >= LONG_ROW and is_simple and z.x.dtype == dtype == np.float32
 
 
 def _shifted(x: np.ndarray, shift: np.ndarray) -> np.ndarray:

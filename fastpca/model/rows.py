@@ -6,6 +6,7 @@ from contextvars import copy_context
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from fastpca_kernels.centred import Centred
 from fastpca_kernels.threads import Span, run, split
@@ -22,7 +23,7 @@ from .projection import centred, project, reconstruct
 
 LEAST_SQUARES = 1e-10  # a ridge that only settles the scores that a row's cells leave open
 THREAD_CELLS = 1 << 19  # with fewer for each, threads mostly wait for one another
-CACHED_CELLS = 1 << 16  # a float64 copy of so many stays in cache, with a product beside it
+CACHED_BYTES = 640 << 10  # a copy of so many stays in cache, with a product beside it
 FEWEST_ROWS = 16  # or BLAS runs far below its rate
 
 
@@ -83,9 +84,9 @@ class Rows:
         """The rows themselves, dense and in float64."""
         return self._backend.densified(Centred.plain(self._block.values, np.float64))
 
-    def standardised(self, model: Model) -> Array:
-        """A dense float64 copy, centred and scaled."""
-        values = self._backend.densified(centred(model, self._block.dense(), np.float64))
+    def standardised(self, model: Model, dtype: DTypeLike = np.float64) -> Array:
+        """A dense copy, centred and scaled."""
+        values = self._backend.explicit(centred(model, self._block.dense(), dtype), dtype)
         if model.mean_remainder is not None:
             values -= self.xp.asarray(model.mean_remainder * model.multiplier)
         return values
@@ -120,7 +121,7 @@ class Rows:
         def of_run(rows: Span) -> None:
             parts = slabs(self._block, len(model.components), self._backend, workers, slice(*rows))
             if on_host and not self.has_gaps:  # so there are no solves for rows to share
-                cells = max(CACHED_CELLS, FEWEST_ROWS * d)
+                cells = max(CACHED_BYTES // self.dtype.itemsize, FEWEST_ROWS * d)
                 parts = (piece for part in parts for piece in part.split(cells))
             for span, slab in self._placed(parts, rows.start):
                 context.copy().run(function, span, slab)

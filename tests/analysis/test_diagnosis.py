@@ -111,3 +111,15 @@ def test_threads_give_the_same_tables():
     for table in analysis.spe_contributions, analysis.t2_contributions, PCA.project:
         with pytest.raises(ValueError, match="infinity at row 10999, column 7"):
             table(two, x)
+
+
+@pytest.mark.parametrize("unit", [1, 1e-15])
+@pytest.mark.parametrize("scale", [False, True])
+def test_float32_rows_sum_to_their_statistic_far_from_0_and_near_the_span(scale, unit):
+    x = (decaying(900, 30) + 1000) * unit
+    pca = PCA(3, scale=scale).fit(x.astype("f4"))
+    x[:10] = pca.denoise(x[:10])
+    for rows in x[10:].astype("f4"), x.astype("f4"):
+        for table, statistic in PAIRS:
+            sums = table(pca, rows).sum(axis=1, dtype=float)
+            assert_allclose(sums, statistic(pca, rows.astype(float)), rtol=1e-4, atol=1e-40)
