@@ -90,7 +90,10 @@ def _multiply(
                     # Two calls: with variable steps LLVM chains the addresses, at half the speed.
                     if flip:
                         y_part = Operand(values=panel, offset=i, step=1, depth_step=PITCH)
-                        tile(y_part, b_part, depth, vectors, out, corner, ahead, unscaled)
+                        # The next panel's runs are too short for the CPU to fetch them itself.
+                        runs = Prefetch(address_of(z.x, left, panel_rows.stop + i), z.x.strides[0])
+                        wanted = ahead if upcoming.size else runs
+                        tile(y_part, b_part, depth, vectors, out, corner, wanted, unscaled)
                     else:
                         y_part = Operand(values=panel, offset=i * PITCH, step=PITCH, depth_step=1)
                         tile(y_part, b_part, depth, vectors, out, corner, ahead, unscaled)
