@@ -87,11 +87,13 @@ class NumbaBackend(Backend):
     def project(
         self, z: Centred, v: np.ndarray, offset: np.ndarray, dtype: DTypeLike
     ) -> np.ndarray:
-        if z.sparse and z.transposed:
-            return (sparse.back_project(z, v, self.n_threads) + offset).astype(dtype, copy=False)
         out = np.empty((z.shape[0], v.shape[1]), dtype)
-        kernels = sparse if z.sparse else dense
-        kernels.project(z, v, offset, out, self.n_threads)
+        if not z.sparse:
+            dense.project(z, v, offset, out, self.n_threads)
+        elif z.transposed:
+            sparse.back_project(z, v, offset, out, self.n_threads)
+        else:
+            sparse.project(z, v, offset, out, self.n_threads)
         return out
 
     def times(self, z: Centred, v: np.ndarray) -> np.ndarray:

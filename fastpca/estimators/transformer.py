@@ -11,6 +11,7 @@ from .._utils.matrices import Matrix
 from .._utils.progress import showing
 from ..backends import HOST, Backend
 from ..blocks import Array, Block, as_block, gathered
+from ..blocks.arrays import is_sparse, on_device
 from ..blocks.gradients import requires_gradient, with_gradient
 from ..blocks.tables import without_others
 from ..model import Model, Rows, likelihood
@@ -18,10 +19,11 @@ from ..model.by_columns import project_columns
 from ..model.columns import among_others
 from ..model.filling import Filler, filled_cells
 from ..model.least_squares import LeastSquares
-from ..model.projection import affine, project, reconstruction_matrix
+from ..model.projection import affine, project, project_transposed, reconstruction_matrix
 from ..moments.scaling import scalable
 from ..planning import Settings, dispatch, map_blocks
-from ..sources import Edited, Source, as_source, check_out
+from ..planning.mapping import FEWER_ROWS, require_room_for
+from ..sources import Edited, InMemory, Source, as_source, check_out
 from ..sources.alleles import require_same_alleles
 from ..sources.annotated import without_other_genes
 from ..sources.output import write
@@ -63,6 +65,8 @@ class Transformer(State):
         whiten = self.whiten
         model = self._model(needs_variances=whiten or self.missing == "em")
         k = len(model.components)
+        if out is None and (scores := self._transform_csc(X, model)) is not None:
+            return scores
         source = as_source(X)
         if source.is_wide_by_columns and self.missing != "em":
             return self._transform_by_columns(source, model, out)
@@ -331,6 +335,31 @@ class Transformer(State):
             )
         filler = Filler.of(model, self._settings().missing)
         return self._map(partial(_on_filled, function, filler, only_multiplies), source, width, out)
+
+    def _transform_csc(self, X: Matrix, model: Model) -> np.ndarray | None:
+        """From a tall CSC matrix as it lies, to the same bits: sorting it into rows is far slower.
+
+        None if it is anything else, or needs what only rows get, such as an error that names one.
+        """
+        k, d = model.components.shape
+        is_csc = is_sparse(X) and X.format == "csc" and not on_device(X)
+        if not is_csc or X.shape[1:] != (d,) or X.shape[0] <= d:
+            return None
+        if self.backend == "cupy" or self.memory_limit is not None or self._is_hwe():
+            return None
+        try:
+            source = InMemory.of(X.T)
+        except ValueError:
+            return None
+        require_room_for((X.shape[0], k), source.result_dtype, FEWER_ROWS)
+
+        def job(source: Source, backend: Backend) -> np.ndarray | None:
+            return project_transposed(model, source.whole(), backend, self.whiten)
+
+        scores, _ = dispatch(job, source, self._mapping_settings())
+        if scores is not None:
+            check_columns(self, d, d, names=None)
+        return scores
 
     def _transform_by_columns(self, source: Source, model: Model, out: Any) -> Matrix:
         """Wide data has fewer scores than axes, so they are summed in memory."""

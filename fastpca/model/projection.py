@@ -33,24 +33,45 @@ def project(model: Model, block: Block, backend: Backend, whiten: bool) -> Array
         near = about(model, shift)
         parts = block.shifted_parts(shift, backend.memory_limit)
         return stack(project(near, part, backend, whiten).astype(dtype) for part in parts)
-    axes = model.components.T
-    if whiten:
-        axes = axes * whitening(model)
-    has_many_rows = len(block) > MANY_ROWS
-    if has_many_rows:
-        axes = np.ascontiguousarray(axes)  # BLAS has a quicker kernel for these
-    if block.sparse or (has_many_rows and model.mean_distances.max() <= NEAR_ORIGIN):
-        if model.scale is not None:
-            axes = axes * model.multiplier[:, None]
+    axes = _axes(model, whiten, len(block))
+    if block.sparse or (len(block) > MANY_ROWS and model.mean_distances.max() <= NEAR_ORIGIN):
         z = Centred.plain(block.values, dtype)._replace(fill=block.fill)
         if block.sparse:
             z = z._replace(shift=_far_means(model, dtype))
-        offset = -np.einsum("i,ij->j", mean_beyond(model, z.shift), axes)
-        return _product(block, backend, z, axes, offset)
+        return _product(block, backend, z, *_folded(model, axes, z.shift))
     offset = np.zeros(axes.shape[1])
     if model.mean_remainder is not None:
         offset = -np.einsum("i,ij->j", model.mean_remainder * model.multiplier, axes)
     return _product(block, backend, centred(model, block, dtype), axes, offset)
+
+
+def project_transposed(
+    model: Model, columns: Block, backend: Backend, whiten: bool
+) -> np.ndarray | None:
+    """The scores of a sparse block's columns. None if they have gaps, or need centring first."""
+    dtype = result_dtype(columns.dtype)
+    shift = _far_means(model, dtype)
+    if shift.any() or not len(model.components):
+        return None
+    axes, offset = _folded(model, _axes(model, whiten, columns.shape[1]), shift)
+    with np.errstate(all="ignore"):
+        scores = backend.project(Centred.plain(columns.values, dtype).T, axes, offset, dtype)
+    return scores if np.isfinite(scores[:, 0]).all() else None
+
+
+def _axes(model: Model, whiten: bool, rows: int) -> np.ndarray:
+    """As columns. For many rows they are in C order, for which BLAS has a quicker kernel."""
+    axes = model.components.T
+    if whiten:
+        axes = axes * whitening(model)
+    return np.ascontiguousarray(axes) if rows > MANY_ROWS else axes
+
+
+def _folded(model: Model, axes: np.ndarray, shift: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The matrix and the offset for rows that are not scaled, and have had only this shift."""
+    if model.scale is not None:
+        axes = axes * model.multiplier[:, None]
+    return axes, -np.einsum("i,ij->j", mean_beyond(model, shift), axes)
 
 
 def whitening(model: Model) -> np.ndarray:

@@ -16,6 +16,7 @@ from .settings import Settings
 RESULT_VALUES = 1 << 22  # held at a time on their way to where they are kept
 COMPUTED_SHARE = 1 / 8  # of memory_limit, for one copy of what is computed from a block
 FEWEST_BYTES = 16 << 20  # so little counts as scratch, and less would only make more calls
+FEWER_ROWS = "Pass fewer rows at a time, or to transform or project, a memmap as out."
 
 
 def map_blocks(
@@ -41,8 +42,7 @@ def map_blocks(
     if out is not None:
         check_out(out, source, width)
     elif source.rows and source.device is None and not source.distributed:
-        advice = "Pass fewer rows at a time, or to transform or project, a memmap as out."
-        require_room_for((source.rows, width), source.result_dtype, advice)
+        require_room_for((source.rows, width), source.result_dtype, FEWER_ROWS)
     with showing(False if source.resident else settings.progress):
         result, _ = dispatch(job, source, settings)
     return result

@@ -263,3 +263,21 @@ def test_gradients_of_half_floats_and_gaps(torch):
     assert pca.transform(torch.tensor(GAPPY).to_sparse().requires_grad_()).requires_grad
     with pytest.raises(ValueError, match="no gradient for rows with gaps"):
         pca.set_params(missing="em").transform(x)
+
+
+@pytest.mark.parametrize("options", OPTIONS)
+@pytest.mark.parametrize("rows", [8, 300])
+def test_csc_gives_the_scores_of_its_rows(rows, options, backend):
+    x = sp.csc_array(np.where(abs(X) > 0.3, X, 0)[:rows])
+    pca = PCA(3, backend=backend, **options).fit(X)
+    assert_allclose(pca.transform(x), least_squares(pca, x.toarray()), atol=1e-12)
+    assert_array_equal(pca.transform(x), pca.transform(x.tocsr()))
+
+
+def test_csc_with_gaps_or_a_far_mean():
+    with pytest.raises(ValueError, match="NaN at row 50"):
+        PCA(2).fit(X).transform(sp.csc_array(GAPPY))
+    filling = PCA(2, missing="mean").fit(GAPPY)
+    assert_allclose(filling.transform(sp.csc_array(GAPPY)), filling.transform(GAPPY), atol=1e-12)
+    far = PCA(2).fit(X + 1e9)
+    assert_allclose(far.transform(sp.csc_array(X + 1e9)), far.transform(X + 1e9), atol=1e-12)

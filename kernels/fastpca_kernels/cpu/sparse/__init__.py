@@ -5,7 +5,7 @@ triangle   the tasks of z.T @ z, for each slab of rows
 division   which thread does what
 kernels    the loops over stored values
 popular    the loops of z.T @ z for columns with so many entries that they are made dense
-wide       the loops of z @ (z.T @ v), a band of columns at a time
+wide       the loops of z.T @ v and z @ (z.T @ v), a band of columns at a time
 """
 
 from .threaded import back_project, moments, project, scatter, times

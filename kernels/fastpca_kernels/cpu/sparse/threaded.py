@@ -93,27 +93,43 @@ def _sum_over_rows(
     return _scale_rows(reduce(iadd, outs), z.scale)[:, :width]
 
 
+def _band_scratch(z: Centred, columns: Span) -> tuple[np.ndarray, np.ndarray]:
+    """The `entries` and the `scores` of the `wide` kernels."""
+    band = min(division.band_columns(z.x), columns.stop - columns.start)
+    entries = np.empty((z.x.shape[0], 2), np.uint64)
+    return entries, aligned((band, LANES), np.float64, zero=False)
+
+
 def _sum_over_columns(z: Centred, v: np.ndarray, n_threads: int) -> np.ndarray:
     """x @ (x.T @ v), where x is z as it is stored."""
     matrix = kernels.csr(z)
     b = padded_copy(v, np.float64)
     spans = division.column_groups(z.x, v.shape[1], n_threads)
-    band = division.band_columns(z.x)
     outs = [padded(v.shape, np.float64) for _ in spans]
 
     def work(group: int) -> None:
-        start, stop = spans[group]
-        entries = np.empty((len(v), 2), np.uint64)
-        scores = aligned((min(band, stop - start), LANES), np.float64, zero=False)
+        entries, scores = _band_scratch(z, spans[group])
         wide.times(matrix, spans[group], z.scale, b, entries, scores, outs[group])
 
     run(work, range(len(spans)), n_threads)
     return reduce(iadd, outs)[:, : v.shape[1]]
 
 
-def back_project(z: Centred, y: np.ndarray, n_threads: int) -> np.ndarray:
-    """z.T @ y."""
-    return _sum_over_rows(z, _EMPTY, padded_copy(y, np.float64), y.shape[1], n_threads)
+def back_project(
+    z: Centred, y: np.ndarray, offset: np.ndarray, out: np.ndarray, n_threads: int
+) -> None:
+    """out = z.T @ y + offset, where z is as it is stored."""
+    n, d = z.x.shape
+    b = padded_copy(y, np.float64)
+    if n >= d:
+        np.add(_sum_over_rows(z, _EMPTY, b, y.shape[1], n_threads), offset, out=out)
+        return
+    matrix = kernels.csr(z)
+
+    def work(columns: Span) -> None:
+        wide.back_project(matrix, columns, z.scale, b, offset, *_band_scratch(z, columns), out)
+
+    run(work, division.column_groups(z.x, 1, n_threads), n_threads)
 
 
 def times(z: Centred, v: np.ndarray, n_threads: int) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""z @ (z.T @ v) for a wide CSR matrix, a band of columns at a time.
+"""z.T @ v and z @ (z.T @ v) for a wide CSR matrix, a band of columns at a time.
 
 All of z.T @ v would not stay in cache. A band's share does, and is used as soon as it is summed.
 """
@@ -14,10 +14,28 @@ START, STOP = range(2)  # the columns of `entries`: where each row's part of a b
 
 
 @inlined
+def _seek(z: Csr, column: int, entries: np.ndarray) -> None:
+    """As if a band had just stopped before this column."""
+    for row in range(len(entries)):
+        start = np.uint64(z.indptr[row])
+        entries[row, STOP] = search(z.indices, start, np.uint64(z.indptr[row + 1]), column)
+
+
+@inlined
+def _next_band(left: int, right: int, entries: np.ndarray) -> Span:
+    """Its entries start where the last one's stopped."""
+    for row in range(len(entries)):
+        entries[row, START] = entries[row, STOP]
+    return Span(left, right)
+
+
+@inlined
 def _sum_band(
     z: Csr, band: Span, v: np.ndarray, first: int, entries: np.ndarray, scores: np.ndarray
 ) -> None:
-    """scores += z[:, band].T @ (v's vector from column `first` on). It finds where rows stop."""
+    """scores = z[:, band].T @ (v's vector from column `first` on). It finds where rows stop."""
+    for column in range(band.stop - band.start):
+        store(scores, (column, 0), splat(0.0))
     left = np.uint64(band.start)
     right = np.uint64(band.stop)
     for row in range(len(v)):
@@ -25,7 +43,9 @@ def _sum_band(
         entry = entries[row, START]
         end = np.uint64(z.indptr[row + 1])
         while entry < end and z.indices[entry] < right:
-            add_to(scores, (z.indices[entry] - left, 0), splat(value_of(z, entry)) * weights)
+            place = (z.indices[entry] - left, 0)
+            total = multiply_add(splat(value_of(z, entry)), weights, load(scores, place))
+            store(scores, place, total)
             entry += np.uint64(1)
         entries[row, STOP] = entry
 
@@ -59,18 +79,35 @@ def times(
     The scratch is `entries`, with a row for each of z's, and `scores`, with a vector for each
     column of a band.
     """
-    for row in range(len(v)):
-        start = np.uint64(z.indptr[row])
-        entries[row, STOP] = search(z.indices, start, np.uint64(z.indptr[row + 1]), columns.start)
+    _seek(z, columns.start, entries)
     for left in range(columns.start, columns.stop, len(scores)):
-        band = Span(left, min(left + len(scores), columns.stop))
-        for row in range(len(v)):
-            entries[row, START] = entries[row, STOP]
+        band = _next_band(left, min(left + len(scores), columns.stop), entries)
         for first in range(0, v.shape[1], lanes(v)):
-            for column in range(band.stop - left):
-                store(scores, (column, 0), splat(0.0))
             _sum_band(z, band, v, first, entries, scores)
             for column in range(band.stop - left):
                 factor = splat(scale[left + column])  # twice, since its square may overflow
                 store(scores, (column, 0), load(scores, (column, 0)) * factor * factor)
             _multiply_band(z, band, scores, first, entries, out)
+
+
+@kernel
+def back_project(
+    z: Csr,
+    columns: Span,
+    scale: np.ndarray,
+    v: np.ndarray,
+    offset: np.ndarray,
+    entries: np.ndarray,
+    scores: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """out[columns] = (z * scale)[:, columns].T @ v + offset, with the scratch of `times`."""
+    _seek(z, columns.start, entries)
+    for left in range(columns.start, columns.stop, len(scores)):
+        band = _next_band(left, min(left + len(scores), columns.stop), entries)
+        for first in range(0, len(offset), lanes(v)):
+            _sum_band(z, band, v, first, entries, scores)
+            for column in range(band.start, band.stop):
+                for lane in range(min(lanes(v), len(offset) - first)):
+                    score = scores[column - left, lane] * scale[column]
+                    out[column, first + lane] = score + offset[first + lane]
