@@ -23,7 +23,7 @@ h1 { font-size: 1.6rem } h2 { margin-top: 2.2rem; border-bottom: 1px solid #ddd 
 ul { padding-left: 1.2rem } p, caption { color: #555 } caption { text-align: left }
 .pair { display: grid; grid-template-columns: repeat(auto-fit, minmax(min(26rem, 100%), 1fr));
         gap: 1.5rem; align-items: start }
-svg { width: 100%; height: auto } .scroll { overflow-x: auto }
+svg { width: 100%; height: auto } .scroll { overflow-x: auto } .scroll svg { min-width: 40rem }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums }
 th, td { padding: .15rem .7rem; text-align: right; border-bottom: 1px solid #eee }
 th { overflow-wrap: normal } td { white-space: nowrap }
@@ -72,6 +72,11 @@ def figure(
         picture.savefig(svg, format="svg", dpi=IMAGE_DPI, metadata=no_metadata)
     _, _, rest = svg.getvalue().partition("<svg")
     return f'<svg role="img" aria-label="{title}"{rest}'
+
+
+def wide_figure(title: str, draw: Callable[[Axes], object]) -> str:
+    """It scrolls on a narrow screen, where its text would be too small to read."""
+    return f'<div class="scroll">{figure(title, draw, WIDE_INCHES)}</div>'
 
 
 def table(

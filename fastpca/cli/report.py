@@ -98,7 +98,7 @@ def _curves(pca: BasePCA) -> str:
         ax.legend(curves, component_names(pca)[:MOST_CURVES], fontsize="small")
         ax.set(xlabel="Column", ylabel="Loading", xlim=positions[[0, -1]])
 
-    return markup.figure("Loadings", draw, markup.WIDE_INCHES)
+    return markup.wide_figure("Loadings", draw)
 
 
 def _leading_variables(loadings: np.ndarray) -> np.ndarray:
@@ -123,7 +123,8 @@ def _loadings(pca: BasePCA) -> str:
         )
     if len(shown) < len(names) or len(components) < pca.n_components_:
         note += " --loadings writes them all."
-    rows = [[names[index], *(f"{value:z.3g}" for value in values[index])] for index in shown]
+    style = "z.3f" if pca.scale is True else "z.3g"  # correlations, or in each column's units
+    rows = [[names[index], *(format(value, style) for value in values[index])] for index in shown]
     largest = abs(values[shown]).max(initial=0)
     shades = values[shown] / largest if largest else None
     return f"<p>{note}</p>{markup.table(['Column', *components], rows, shades=shades)}"

@@ -7,6 +7,7 @@ from .names import component_names
 
 MOST_COMPONENTS = 40  # in a printed table
 MOST_NAMES = 40  # in a line
+FIRST_NAMES = 5  # that stand for a longer list, such as of genes
 VARIANCE_HEADINGS = ["Component", "Variance", "Share", "Cumulative"]
 
 
@@ -40,9 +41,9 @@ def _counted(count: int, noun: str) -> str:
 
 
 def _listing(names: Sequence[str]) -> str:
-    shown = ", ".join(map(repr, names[:MOST_NAMES]))
-    hidden = len(names) - MOST_NAMES
-    return f"{shown} and {hidden:,} more" if hidden > 0 else shown
+    if len(names) > MOST_NAMES:
+        return f"{_listing(names[:FIRST_NAMES])} and {len(names) - FIRST_NAMES:,} more"
+    return ", ".join(map(repr, names))
 
 
 def method_line(pca: BasePCA) -> str:

@@ -47,10 +47,11 @@ def scree(pca: BasePCA, ax: Axes | None = None) -> Axes:
         ax.stairs(shares, np.arange(len(shares) + 1) + 0.5, fill=True, label="Component")
         line = "-"
     ax.plot(ranks, shares.cumsum(), line, color="C1", label=f"Cumulative ({shares.sum():.1%})")
-    ax.set(xlabel="Component", ylabel="Share of variance", ylim=(0, 1.03))
+    kept = shares.sum() or 1.0  # a few components of genotypes may keep a hundredth
+    ax.set(xlabel="Component", ylabel="Share of variance", ylim=(0, 1.03 * kept))
     ax.set_xlim(0.4, max(len(shares), 1) + 0.6)
     ax.locator_params(axis="x", nbins=10, integer=True, min_n_ticks=1)
-    ax.yaxis.set_major_formatter("{x:.0%}")
+    ax.yaxis.set_major_formatter(lambda share, _: f"{100 * share:.3g}%")
     ax.legend(loc="center right", fontsize="small")
     return ax
 

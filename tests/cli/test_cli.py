@@ -190,7 +190,8 @@ def test_the_report_of_spectra_shows_every_band(run):
     bands = np.exp(-(((nm - np.array([[1200], [1400], [1600]])) / 60) ** 2))
     amounts = np.random.default_rng(0).normal(0, [30, 5, 1], (20, 3))
     pd.DataFrame(amounts @ bands, columns=nm).to_csv("nir.csv", index=False)
-    run("fit nir.csv --header -k 4 --report r.html --loadings l.csv")
+    printed = run("fit nir.csv --header -k 4 --report r.html --loadings l.csv")
+    assert "'1106', '1108' and 295 more\n" in printed
     page = Page("r.html")
     assert page.tags.count("svg") == 4
     table = page.texts[page.texts.index("Loading") :]

@@ -49,6 +49,13 @@ def test_scree(pca):
     )
 
 
+def test_small_shares_fill_the_scree_plot():
+    pca = PCA(2).fit(np.random.default_rng(0).normal(size=(300, 200)))
+    ax = plot.scree(pca)
+    assert 1 < ax.get_ylim()[1] / pca.explained_variance_ratio_.sum() < 1.1
+    assert [label.get_text() for label in ax.get_yticklabels()[:2]] == ["0%", "0.5%"]
+
+
 def test_scores(backend):
     pca = PCA(3, whiten=True, backend=backend).fit(IRIS)
     ax = plot.scores(pca, sp.csr_array(IRIS), SPECIES, (2, 0))
