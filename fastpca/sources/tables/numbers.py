@@ -25,6 +25,7 @@ _REWRITES = (
     (r"^(\(?-?)\p{Sc} ?| ?\p{Sc}$", r"\1"),  # a currency sign
     (r"^\((.*)\)$|^(\d.*)-$", r"-\1\2"),  # (5) and 5-, as accountants write negatives
     (" ?%$", "e-2"),
+    (r"(\.\d+)[dD]([-+]\d+)$", r"\1e\2"),  # Fortran's exponent
 )
 
 

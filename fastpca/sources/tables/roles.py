@@ -82,7 +82,7 @@ def assign(
     roles.used = [position for position in order if position not in roles.aside]
     if not roles.used:
         raise _nothing_left(roles, names)
-    _name_rows_by_index(roles)
+    _name_rows_by_index(roles, columns)
     _choose_row_names_and_label(roles, columns)
     return roles
 
@@ -147,11 +147,12 @@ def _apparent_reason(column: Column, hint: Hint | None) -> str | None:
     return None
 
 
-def _name_rows_by_index(roles: Roles) -> None:
+def _name_rows_by_index(roles: Roles, columns: list[Column]) -> None:
     """Unless row names are given, a pandas index names the rows, whatever its values."""
     levels = [position for position, why in roles.aside.items() if why == reasons.PANDAS_INDEX]
     if roles.row_names is None and levels:
-        roles.row_names = levels[-1]  # the innermost tells most rows apart
+        # The level that tells most rows apart, and of equals the innermost.
+        roles.row_names = max(reversed(levels), key=lambda at: len(set(columns[at].text)))
         roles.aside[roles.row_names] = f"{reasons.PANDAS_INDEX}, used as row names"
 
 

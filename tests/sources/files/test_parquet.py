@@ -63,6 +63,13 @@ def test_a_pandas_index_names_the_rows(index, vectors):
     assert len(data.set_aside) == index.nlevels
 
 
+def test_the_most_varied_level_of_an_index_names_the_rows():
+    samples = [f"s{row}" for row in range(len(FRAME))]
+    FRAME.assign(sample=samples, site="north").set_index(["sample", "site"]).to_parquet("x.parquet")
+    data = open_data("x.parquet")
+    assert (data.row_names(), data.label_column) == (samples, "site")
+
+
 def test_an_index_can_be_analysed_on_request():
     FRAME.set_index("f").to_parquet("x.parquet")
     assert_array_equal(values(open_data("x.parquet", include="f")), X)

@@ -38,3 +38,8 @@ def test_a_comma_that_may_be_either(read):
         read(content)
     assert_array_equal(values(read(content, decimal="."))[:, 0], [1234, 2500, 7125])
     assert_array_equal(values(read(content, decimal=","))[:, 0], [1.234, 2.5, 7.125])
+
+
+def test_fortran_exponents(read):
+    table = read("a b\n0.15D+03 1.5\n-0.25d-01 2.5\n0.50D+00 0.5\n", "fort.dat")
+    assert values(table).tolist() == [[150, 1.5], [-0.025, 2.5], [0.5, 0.5]]
