@@ -70,6 +70,10 @@ class Block(ABC):
         is_whole = abs(total - round(total)) <= WHOLE_WEIGHT * total < 0.5
         return round(total) if is_whole else total
 
+    def weights(self) -> np.ndarray:
+        """Of each row."""
+        return np.ones(len(self)) if self.roots is None else self.roots**2
+
     def observations(self) -> np.ndarray:
         """How many each row counts as: a weight above 1 is repeats, and one of 0 is no row."""
         if self.roots is None:

@@ -17,6 +17,7 @@ from ..backends import Backend
 from ..backends.blas import blas_threads
 from ..blocks import Array, to_host
 from ..planning import Settings, dispatch
+from ..planning.mapping import require_room_for
 from ..sources import InMemory, Source
 from ..sources.stack import Stack
 from .entry import fit
@@ -31,6 +32,7 @@ SLAB_CELLS = 1 << 19  # enough to hide the Python around a slab, and few enough 
 THREAD_CELLS = 1 << 14  # at least, for each thread: fewer do not repay waking it
 SERIAL_BLAS_SIDE = 16  # past this BLAS starts threads of its own, which would compete with ours
 ROUND_SLABS = 32  # for each thread, between reports of progress
+FEWER_MATRICES = "Pass fewer matrices at a time, or ask for fewer components."
 
 
 class BatchedPCA(NamedTuple):
@@ -49,6 +51,8 @@ def fit_stack(stack: Stack, settings: Settings) -> BatchedPCA:
             f"Each matrix has {n} row(s). PCA needs at least 2, and more than ddof={settings.ddof}."
         )
     count = settings.most_components(n, d)
+    if stack.device is None:
+        require_room_for((stack.count * count, d), stack.result_dtype, FEWER_MATRICES)
     empty = partial(stack.xp.empty, dtype=stack.result_dtype)
     with stack.device or nullcontext():
         out = BatchedPCA(

@@ -10,10 +10,9 @@ from ..planning import Settings
 from ..planning.planner import reads_columns
 from ..sources import Source
 from . import gaps, one_pass
-from .data import DataProblem, summary_problem
+from .data import DataProblem
 from .driver import solve
-from .gaps.by_columns import MeanFilled
-from .long_integers import require_fillable
+from .summarised import summary_problem
 
 
 def fit(source: Source, settings: Settings) -> Model:
@@ -58,10 +57,10 @@ def fit_and_summarise(source: Source, settings: Settings) -> tuple[Model, Summar
 
 def _fit_with_gaps(source: Source, settings: Settings) -> Model:
     if settings.missing == "mean" and reads_columns(source, settings):
-        filled = MeanFilled(source, settings)
+        filled = gaps.FilledByColumns(source, settings)
         model = solve(DataProblem(filled, settings))
         counted = filled.counted_gaps()
-        require_fillable(source, counted, settings)
+        gaps.require_fillable(source, counted, settings)
         return _with_tally(model, counted, passes=0)
     counted = _tally(source, settings)
     if estimate := _estimate(source, counted, settings):
@@ -73,7 +72,7 @@ def _fit_with_gaps(source: Source, settings: Settings) -> Model:
 
 def _tally(source: Source, settings: Settings) -> gaps.Tally:
     counted = gaps.tally(source, settings)
-    require_fillable(source, counted, settings)
+    gaps.require_fillable(source, counted, settings)
     return counted
 
 

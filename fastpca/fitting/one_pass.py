@@ -5,6 +5,7 @@ from functools import partial
 
 from ..accuracy import FLOAT64
 from ..backends import HOST, Backend
+from ..backends.room import require_room
 from ..blocks import Block, DenseBlock, joined
 from ..model import Model
 from ..moments import Reduced, Summary, Survey
@@ -26,17 +27,14 @@ def empty_summary(source: Source, settings: Settings) -> Summary:
 
 
 def require_memory(summary: Summary, settings: Settings) -> None:
-    backend = settings.open("numpy")
     d = summary.columns
     copies = SCATTER_COPIES if summary.squarable else FACTOR_COPIES
-    size = copies * 8 * d * d
-    if not backend.has_room(size):
-        raise MemoryError(
-            f"Reading {d:,} columns in one pass needs about {size / 1e6:,.0f} MB, and "
-            f"{backend.memory / 1e6:,.0f} MB may be used. PCA(n_components).fit does without a "
-            "d x d matrix if it can read the data again: give it an array, "
-            "fastpca.open_data(path), or a function that returns the iterator."
-        )
+    advice = (
+        "PCA(n_components).fit does without a d x d matrix if it can read the data again, so give "
+        "it an array, fastpca.open_data(path), or a function that returns the iterator"
+    )
+    job = f"Reading {d:,} columns in one pass"
+    require_room(settings.open("numpy"), copies * 8 * d * d, job, advice)
 
 
 def with_batch(summary: Summary, source: Source, settings: Settings) -> Summary:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from ..accuracy import Precision, fixed_point_rung, ladder
 from ..backends import Backend, Costs
+from ..backends.room import require_room
 from ..solvers import COVARIANCE_EIGH, FULL, GRAM_EIGH, LANCZOS, SOLVERS, Solver
 from ..solvers.lanczos_costs import WORTH_TRYING, forecast
 from ..solvers.request import likely_count
@@ -173,16 +174,11 @@ def _is_worth_loading(source: Source, backend: Backend, chosen: Plan) -> bool:
 
 
 def _require_memory(size: float, job: _Job, backend: Backend, settings: Settings) -> None:
-    if backend.has_room(size):
-        return
     changes = ["ask for fewer components"]
     if settings.svd_solver != "auto":
         changes.append("use svd_solver='auto'")
     if backend.memory_limit is not None:
         changes.append("raise memory_limit")
     data = job.costs.T if job.transposed else job.costs
-    raise MemoryError(
-        f"n_components={settings.n_components!r} of a {data.rows:,} x {data.columns:,} matrix "
-        f"needs about {size / 1e6:,.0f} MB, and {backend.memory / 1e6:,.0f} MB may be used: "
-        f"{', or '.join(changes)}."
-    )
+    asked = f"n_components={settings.n_components!r} of a {data.rows:,} x {data.columns:,} matrix"
+    require_room(backend, size, asked, ", or ".join(changes))

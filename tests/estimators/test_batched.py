@@ -168,6 +168,11 @@ def test_a_dask_array_is_read_once_and_never_whole():
     assert_each(chunk, batched.BatchedPCA(*(field[-50:] for field in result)))
 
 
+def test_a_result_that_would_not_fit_is_refused():
+    with pytest.raises(MemoryError, match="fewer matrices"):
+        batched_pca(np.broadcast_to(np.float32(1), (10**9, 100, 100)))
+
+
 def test_an_empty_stack():
     shapes = [part.shape for part in batched_pca(np.empty((0, 5, 3)), 2)]
     assert shapes == [(0, 2, 3), (0, 2), (0, 3)]

@@ -12,7 +12,7 @@ from ..by_columns import for_all_columns
 from .tally import Tally, tally
 
 
-class MeanFilled(Edited):
+class FilledByColumns(Edited):
     """Each block's gaps are counted when it is first read, and filled with its columns' means."""
 
     def __init__(self, source: Source, settings: Settings) -> None:
@@ -33,7 +33,7 @@ class MeanFilled(Edited):
         return [filler.marked(block) if is_marked else filler.filled(block)]
 
     def placed(self, backend: Backend) -> Source:
-        placed = MeanFilled(self.inner.placed(backend), self.settings)
+        placed = FilledByColumns(self.inner.placed(backend), self.settings)
         placed.tallies = self.tallies
         placed.marks = backend.xp is np
         return placed

@@ -82,9 +82,8 @@ def _of_block(block: Block, backend: Backend, factors: Factors) -> Expected:
     def add_run(index: int) -> None:
         start, stop = runs[index]
         for slab in slabs(block, q, backend, workers, slice(start, stop)):
-            weights = np.ones(len(slab)) if slab.roots is None else slab.roots**2
             posterior = Posterior(factors, slab, backend.xp)
-            totals[index] = _add(totals[index], posterior, backend.xp.asarray(weights))
+            totals[index] = _add(totals[index], posterior, backend.xp.asarray(slab.weights()))
 
     with blas_threads(1 if workers > 1 else backend.n_threads):
         run(add_run, range(len(runs)), workers)

@@ -7,10 +7,12 @@ import numpy as np
 
 from ...accuracy.gaps import em_tolerance, least_noise
 from ...backends import Backend
+from ...backends.room import require_room
 from ...model import Model
 from ...model.factors import Factors
 from ...moments import Divisors, Scaling
 from ...planning import Settings, dispatch
+from ...planning.planner import REREAD_LOAD_SHARE
 from ...sources import InMemory, Source
 from ..data import DataProblem
 from ..driver import solve
@@ -20,7 +22,8 @@ from .em import settle
 from .expectation import expected_bytes
 from .factor_count import MOST_FACTORS, SPARE_FACTORS
 from .maximisation import Known
-from .tally import Tally, mean_filled
+from .means import mean_filled
+from .tally import Tally
 
 MAX_ROUNDS = 300
 FIRST_TRIAL = 4  # factors
@@ -29,7 +32,6 @@ TRIAL_ROUNDS = 7
 WEAKEST_START = 0.1  # of the noise: loadings of 0 would stay 0
 SUMS_HELD = 3  # at once: the total, a block's, and a slab's work
 LOADINGS_HELD = 12
-LOAD_SHARE = 1 / 8  # of the memory, that a file may take to be loaded instead of read every round
 
 
 def maximum_likelihood(source: Source, counted: Tally, settings: Settings) -> Estimate | None:
@@ -132,16 +134,12 @@ def _with_more(factors: Factors, directions: np.ndarray) -> Factors:
 
 def _loaded_if_small(source: Source, backend: Backend) -> Source:
     size = (source.rows or np.inf) * source.row_bytes
-    if source.paths and not source.resident and size < LOAD_SHARE * backend.memory:
+    if source.paths and not source.resident and size < REREAD_LOAD_SHARE * backend.memory:
         return InMemory(source.whole()).placed(backend)
     return source
 
 
 def _require_memory(backend: Backend, d: int, count: int) -> None:
     size = SUMS_HELD * expected_bytes(d, count) + LOADINGS_HELD * 8 * d * count
-    if not backend.has_room(size):
-        raise MemoryError(
-            f"missing='em' with {count} factors of {d:,} columns needs about {size / 1e6:,.0f} MB, "
-            f"and {backend.memory / 1e6:,.0f} MB may be used: ask for fewer components, or use "
-            "missing='mean'."
-        )
+    job = f"missing='em' with {count} factors of {d:,} columns"
+    require_room(backend, size, job, "ask for fewer components, or use missing='mean'")

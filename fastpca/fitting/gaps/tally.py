@@ -1,6 +1,5 @@
 """A first pass that counts the gaps, and finds the means of the other cells."""
 
-from collections.abc import Iterable
 from functools import partial, reduce
 from typing import NamedTuple
 
@@ -10,13 +9,13 @@ from fastpca_kernels.centred import Centred
 
 from ...backends import Backend
 from ...blocks import Array, Block, SparseBlock, result_dtype, to_host
-from ...model.filling import Filler, filled_cells
+from ...model.filling import filled_cells
 from ...planning import Settings, dispatch
-from ...sources import Edited, InMemory, Source
-from ...sources.edited import Edit
+from ...sources import Source
 
 HOST_CELLS = 1 << 18  # at a time, in cache
 DEVICE_CELLS = 1 << 26
+SAME_WEIGHT = 1e-13  # relative: sums of the same weights in another order differ by less
 
 
 class Tally(NamedTuple):
@@ -48,15 +47,20 @@ class Tally(NamedTuple):
         """0 for a column with no values. Infinity is left for the fit to locate."""
         with np.errstate(all="ignore"):
             means = np.clip(self.sums / self.weight, self.least, self.most)  # a constant stays one
-        return np.nan_to_num(means, posinf=0, neginf=0)
+        return np.where(np.isfinite(means), means, 0.0)
+
+    @property
+    def is_complete(self) -> np.ndarray:
+        """For each column, whether no row that has a weight lacks it."""
+        return abs(self.weight - self.total_weight) <= SAME_WEIGHT * self.total_weight
 
     @property
     def observed(self) -> float:
         """The share of cells that are present, in the columns that have any."""
-        present = self.weight[self.cells > 0]
-        if not len(present) or np.allclose(present, self.total_weight, rtol=1e-13, atol=0):
+        has_cells = self.cells > 0
+        if self.is_complete[has_cells].all():
             return 1.0
-        return float(present.mean() / self.total_weight)
+        return float(self.weight[has_cells].mean() / self.total_weight)
 
 
 def tally(source: Source, settings: Settings) -> Tally:
@@ -72,32 +76,6 @@ def tally(source: Source, settings: Settings) -> Tally:
     else:
         (counted, source.rows), _ = dispatch(count, source, settings)
     return counted
-
-
-def mean_filled(source: Source, counted: Tally, settings: Settings) -> Source:
-    if not counted.has_gaps:
-        return source
-    return _MeanFilled(source, Filler(counted.means), filled_cells(settings.memory_bytes))
-
-
-class _MeanFilled(Edited):
-    """On the CPU, dense rows are only marked, and need no copies."""
-
-    def __init__(self, inner: Source, filler: Filler, cells: int) -> None:
-        super().__init__(inner, partial(filler.parts, cells=cells))
-        self.filler = filler
-
-    def placed(self, backend: Backend) -> Source:
-        inner = self.inner.placed(backend)
-        if backend.xp is not np:
-            return Edited(inner, self.edit)
-        if inner.resident and inner.density is None:
-            return InMemory(self.filler.marked(inner.whole()))
-        return Edited(inner, partial(_marked_if_dense, self.filler, self.edit))
-
-
-def _marked_if_dense(filler: Filler, otherwise: Edit, block: Block) -> Iterable[Block]:
-    return otherwise(block) if block.sparse or block.on_device else [filler.marked(block)]
 
 
 def _count(source: Source, backend: Backend, cells: int) -> tuple[Tally, int | None]:
@@ -131,14 +109,10 @@ def _of_unweighted(block: Block, backend: Backend) -> Tally:
     )
 
 
-def _weights(block: Block) -> np.ndarray:
-    return np.ones(len(block)) if block.roots is None else block.roots**2
-
-
 def _of_dense(block: Block) -> Tally:
     xp = block.xp
     x = block.values.astype(np.float64)
-    weights = xp.asarray(_weights(block))
+    weights = xp.asarray(block.weights())
     seen = ~xp.isnan(x)
     has_gaps = not seen.all()
     if block.roots is not None:
@@ -170,7 +144,7 @@ def _extremes(x: Array, seen: Array, block: Block) -> tuple[np.ndarray, np.ndarr
 def _of_sparse(block: SparseBlock) -> Tally:
     x = block.values
     d = x.shape[1]
-    row_weights = _weights(block)
+    row_weights = block.weights()
     rows = np.count_nonzero(row_weights)
     weights = np.repeat(row_weights, np.diff(x.indptr))
     gaps = np.isnan(x.data)

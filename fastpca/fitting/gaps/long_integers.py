@@ -4,25 +4,25 @@ from operator import or_
 
 import numpy as np
 
-from ..accuracy import Contract
-from ..blocks import Block
-from ..blocks.dtypes import EXACT_INTEGERS, FLOAT64
-from ..planning import Settings
-from ..sources import Source
-from .gaps import Tally
+from ...accuracy import Contract
+from ...blocks import Block
+from ...blocks.dtypes import EXACT_INTEGERS, FLOAT64
+from ...planning import Settings
+from ...sources import Source
+from .tally import Tally
 
 
 def require_fillable(source: Source, counted: Tally, settings: Settings) -> None:
     """Raise if such a column varies so little that rounding it would show in the result."""
-    if not counted.has_gaps:
-        return
     sizes = abs(counted.means)
+    at_risk = sizes >= EXACT_INTEGERS
+    if not (counted.has_gaps and at_risk.any()):
+        return
     tol = Contract.of(FLOAT64, None).tol
     with np.errstate(over="ignore", invalid="ignore"):
-        is_narrow = tol * (counted.most - counted.least) < np.spacing(sizes)
-    at_risk = is_narrow & (sizes >= EXACT_INTEGERS)
+        at_risk &= tol * (counted.most - counted.least) < np.spacing(sizes)
     if settings.missing == "mean":  # which leaves a column without gaps as it is
-        at_risk &= ~np.isclose(counted.weight, counted.total_weight, rtol=1e-13, atol=0)
+        at_risk &= ~counted.is_complete
     if not at_risk.any():
         return
     for column in sorted(source.fold(_rounded_columns, or_)):
