@@ -21,10 +21,14 @@ class EighSpeed(NamedTuple):
     copies: float  # of the matrix: itself, the eigenvectors and the library's workspace
     subset_copies: float  # the same where only a few pairs are wanted
     slope: float = 3.5  # what further pairs add to that share: LAPACK's is whole at about a fifth
+    widens: bool = False  # whether a whole eigh of float32 is computed in float64, as NumPy's is
 
     def seconds(self, size: int, count: int) -> float:
         share = min(1, self.one_pair + self.slope * count / size)
         return share * size * (self.linear + size * (self.square + size * self.cube))
+
+    def gains_from_float32(self, size: int, count: int) -> bool:
+        return not self.widens or count < size // SUBSET_SHARE
 
     def memory(self, size: int, count: int) -> float:
         copies = self.subset_copies if count < size // SUBSET_SHARE else self.copies
@@ -32,7 +36,7 @@ class EighSpeed(NamedTuple):
 
 
 HOST_EIGH = EighSpeed(
-    linear=2e-6, square=3e-8, cube=5e-11, one_pair=0.35, copies=4, subset_copies=1.5
+    linear=2e-6, square=3e-8, cube=5e-11, one_pair=0.35, copies=4, subset_copies=1.5, widens=True
 )
 
 

@@ -44,6 +44,8 @@ def suits_eigh(
     """For residuals within a `share` of the request's goal."""
     size = covariance.size
     speed = covariance.costs.speeds.eigh
+    if not speed.gains_from_float32(size, request.count):
+        return False
     saved = (1 - EIGH_SHARE) * speed.seconds(size, request.count)
     if saved < TRIAL_SECONDS + COPY_SECONDS * size**2 + polish_seconds:
         return False

@@ -173,6 +173,13 @@ def test_many_pairs_that_fall_short_in_float32_are_found_again(monkeypatch, dtyp
     assert dtypes == ["float32", "float64"]
 
 
+def test_numpy_diagonalises_a_whole_matrix_once_and_in_float64(monkeypatch):
+    monkeypatch.setattr(float32_trial, "TRIAL_SECONDS", -np.inf)
+    monkeypatch.delattr(dense_eigh, "in_float32")
+    matrix, exact = with_spectrum("flat", BY_EIGH)
+    assert_solves_many(solved(matrix, request(BY_EIGH), "numpy"), matrix, exact, tol=1e-10)
+
+
 def test_a_small_rest_is_not_lost_in_the_rounding_of_many_values(dtypes):
     x = gaussian(1000, np.where(np.arange(BY_EIGH) < 200, 1, 1e-3)).astype("f4")
     pca = PCA(200, backend="numba").fit(x)
