@@ -1,7 +1,5 @@
 """Whether a fit should start on the ladder's lowest rung, where products are in fixed point."""
 
-from copy import copy
-
 import numpy as np
 
 from ..accuracy import CORRECTED_INT16, Contract, fixed_point_rung
@@ -11,7 +9,6 @@ from ..blocks import Block, DenseBlock, result_dtype
 from ..moments.moments import kish_size
 from ..moments.shift import rows_by_weight
 from ..sources import Source
-from ..sources.stream import Stream
 from .planner import SLOW_READ, Plan, plan, reads_columns
 from .settings import Settings
 
@@ -44,13 +41,13 @@ def _is_possible(source: Source, backend: Backend, settings: Settings) -> bool:
         return False
     if rung is CORRECTED_INT16 and not _repays_correcting(source, settings):
         return False
-    can_be_sampled = source.resident or _is_read_by_rows(source) or reads_columns(source, settings)
+    can_be_sampled = _is_read_by_rows(source) or reads_columns(source, settings)
     return source.device is None and can_be_sampled
 
 
 def _is_read_by_rows(source: Source) -> bool:
-    """Whether it is a file of known length, whose first rows are quick to read."""
-    if not isinstance(source, Stream) or not source.paths or source.by_columns or not source.rows:
+    """Whether its length is known, and its first rows are quick to read."""
+    if not source.has_first_rows or not source.rows:
         return False
     return source.fetch_seconds < source.rows * source.row_bytes / SLOW_READ
 
@@ -101,13 +98,9 @@ def _is_promising(source: Source, size: int, terms: int, settings: Settings) -> 
 
 
 def _first_block(source: Source) -> Block:
-    """All the rows, unless a file is read in blocks of them."""
-    if not _is_read_by_rows(source):
-        return next(source.column_blocks())
-    assert isinstance(source, Stream)
-    start = copy(source)
-    start.block_bytes = min(source.block_bytes, SAMPLE_BYTES)
-    return next(start.blocks())
+    if source.has_first_rows:
+        return source.first_rows(SAMPLE_BYTES)
+    return next(source.column_blocks())
 
 
 def _sample(block: Block, count: int, settings: Settings) -> np.ndarray:

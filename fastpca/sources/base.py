@@ -77,6 +77,10 @@ class Source(ABC):
         """
         yield self.whole()
 
+    def first_rows(self, size: int) -> Block:
+        """Those in about this many bytes, or all that are in memory, if it `has_first_rows`."""
+        return self.whole()
+
     def placed(self, backend: Backend) -> "Source":
         """The same rows, where the backend reads them fastest."""
         return self
@@ -103,6 +107,11 @@ class Source(ABC):
     def is_wide_by_columns(self) -> bool:
         """Whether blocks of columns are the way to read it. Tall data has long runs of rows."""
         return self.by_columns and self.rows is not None and self.rows < self.columns
+
+    @property
+    def has_first_rows(self) -> bool:
+        """Whether its first rows can be read without the others, and without using them up."""
+        return self.resident
 
     @property
     def row_bytes(self) -> float:

@@ -64,6 +64,15 @@ class Stream(Source):
                 advance(rows - rows_before, self.rows)
         finish_pass(rows)
 
+    @property
+    def has_first_rows(self) -> bool:
+        return bool(self.paths) and not self.by_columns
+
+    def first_rows(self, size: int) -> Block:
+        start = copy(self)
+        start.block_bytes = min(self.block_bytes, size)
+        return next(start.blocks())
+
     def placed(self, backend: Backend) -> Source:
         placed = copy(self)
         placed.backend = backend
