@@ -81,6 +81,7 @@ class ByCells(SparseBatches):
         super().__init__(shape, data, nnz=data.shape[0])
         self.row = row
         self.col = col
+        self.chunks = self.shape  # as HDF5 and Zarr call what is decoded together
 
     @property
     def T(self) -> SparseBatches:

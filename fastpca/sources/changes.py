@@ -1,5 +1,6 @@
 """Whether a file is still the one that was opened."""
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -30,10 +31,10 @@ class Snapshot:
         if self._stamps() != self.stamps:
             raise changed(self.label)
 
-    def _stamps(self) -> dict[Path, tuple[int, int]] | None:
+    def _stamps(self) -> dict[str, tuple[int, int]] | None:
         """None if a file is gone."""
         try:
-            statuses = {file: file.stat() for path in self.paths for file in _files_at(path)}
+            statuses = {file: os.stat(file) for path in self.paths for file in _files_at(path)}
         except FileNotFoundError:
             return None
         return {file: (status.st_size, status.st_mtime_ns) for file, status in statuses.items()}
@@ -43,5 +44,8 @@ def changed(label: str) -> Unreadable:
     return Unreadable(f"{label} has changed, or is gone, since it was opened. Open it again.")
 
 
-def _files_at(path: Path) -> list[Path]:
-    return [file for file in path.rglob("*") if file.is_file()] if path.is_dir() else [path]
+def _files_at(path: Path) -> list[str]:
+    """As text, since a Zarr store may have very many."""
+    if not path.is_dir():
+        return [str(path)]
+    return [os.path.join(folder, name) for folder, _, names in os.walk(path) for name in names]

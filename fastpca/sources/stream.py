@@ -25,6 +25,7 @@ ENOUGH_ROWS = 32_768
 ENOUGH_BYTES = 64 << 20
 JOINED_BYTES = 16 << 20  # small blocks are joined up to this size
 BLOCKS_HELD = 4  # one is computed on, one is being read, and a reader may hold that one twice
+THREADED_SECONDS = 5e-3  # a quicker read gains less from a thread than starting it costs
 COLUMN_BLOCK_SHARE = 1 / 8  # of memory_limit
 SPARSE_COLUMN_BLOCK_SHARE = 1 / 24  # since it is transposed, in float64, to be multiplied
 
@@ -179,8 +180,14 @@ def _may_join(first: Block, second: Block) -> bool:
     return first.label == second.label and stored_alike(first, second)
 
 
-def read_ahead(items: Iterator[T]) -> Iterator[T]:
-    """The same items, each read on another thread while the one before it is in use."""
+def read_ahead(items: Iterator[T], seconds: float) -> Iterator[T]:
+    """The same items, each read on another thread while the one before it is in use.
+
+    `seconds` is roughly how long all of them take to read.
+    """
+    if seconds < THREADED_SECONDS:
+        yield from items
+        return
     with ThreadPoolExecutor(1) as pool:
         coming = pool.submit(next, items, None)
         while (item := coming.result()) is not None:

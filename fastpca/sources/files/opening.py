@@ -159,7 +159,8 @@ def open_data(
         keep_columns=keep_columns,
     )
     paths = _files(path)
-    parts = open_shards(paths, partial(_open, key), options)
+    total_bytes = sum(path.stat().st_size for path in paths)
+    parts = open_shards(paths, partial(_open, key, total_bytes), options)
     return Dataset(paths, parts, options, missing)
 
 
@@ -196,33 +197,34 @@ def _is_marker(path: Path) -> bool:
     return path.name.startswith(HIDDEN) and _suffix(path) not in SUFFIXES and path.is_file()
 
 
-def _open(key: str | None, path: Path, options: Options) -> Part:
+def _open(key: str | None, total_bytes: int, path: Path, options: Options) -> Part:
+    """`total_bytes` is the size of all the files that are opened together."""
     suffix = _suffix(path)
     if suffix in OPENERS:
         with reading(path):
             stored = OPENERS[suffix](path, key)
         return ArrayFile(path, stored.transposed() if options.transpose else stored, options)
     if options.transpose:
-        return open_transposed(path, partial(_open_table, key), options)
-    return _open_table(key, path, options)
+        return open_transposed(path, partial(_open_table, key, total_bytes), options)
+    return _open_table(key, total_bytes, path, options)
 
 
-def _open_table(key: str | None, path: Path, options: Options) -> Part:
+def _open_table(key: str | None, total_bytes: int, path: Path, options: Options) -> Part:
     """Arrow takes long to import, so only the formats that need it do."""
     suffix = _suffix(path)
     if suffix in TABLE_SUFFIXES and not path.is_dir():
         if key is not None:
             raise ValueError(f"{path} is read as a table, so it takes columns and not a key.")
-        return _open_grid(path, options)
+        return _open_grid(path, options, total_bytes)
     if suffix in PARQUET_SUFFIXES or path.is_dir() or is_parquet_file(path):
         require("pyarrow.parquet", "io")
         from .parquet import open_parquet
 
-        return open_parquet(path, key, options)
+        return open_parquet(path, key, options, total_bytes)
     raise ValueError(f"{path} is not of a kind that fastpca reads: {', '.join(SUFFIXES)}.")
 
 
-def _open_grid(path: Path, options: Options) -> Part:
+def _open_grid(path: Path, options: Options, total_bytes: int) -> Part:
     require("pyarrow", "cli")
     from ..tables.sheet import Sheet
     from ..tables.table import Table
@@ -235,4 +237,4 @@ def _open_grid(path: Path, options: Options) -> Part:
     if _suffix(path) == ".raw":
         grid.options = replace(options, row_names=options.row_names or plink.SAMPLE_ID)
         grid.stated_reasons = dict.fromkeys(range(len(plink.PEDIGREE)), reasons.PEDIGREE)
-    return Table(path, grid, snapshot)
+    return Table(path, grid, snapshot, total_bytes)

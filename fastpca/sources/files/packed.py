@@ -24,7 +24,7 @@ NETCDF_FILL_VALUES = {
 
 def unpacked(array: Any) -> Any:
     """An HDF5 dataset or Zarr array with the values that netCDF4 and xarray would show."""
-    if np.dtype(array.dtype).kind not in "fiu":
+    if np.dtype(array.dtype).kind not in "fiu" or not len(array.attrs):
         return array
     packed = Packed(array)
     return array if packed.is_plain else packed

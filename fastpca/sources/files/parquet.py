@@ -5,7 +5,6 @@ from pathlib import Path
 import pyarrow as pa
 
 from ...blocks.vector_types import value_dtype
-from ..changes import Snapshot
 from ..errors import Unreadable
 from ..tables.options import Options, Wanted, among, is_mask, listing, refers_to
 from ..tables.parquet import Parquet, cell_type
@@ -15,8 +14,8 @@ from ..tables.table import Table
 from .vectors import Vectors, measure_vectors
 
 
-def open_parquet(path: Path, key: str | None, options: Options) -> Part:
-    parquet = ParquetFiles(path)
+def open_parquet(path: Path, key: str | None, options: Options, total_bytes: int) -> Part:
+    parquet = ParquetFiles(path, share=path.stat().st_size / max(1, total_bytes))
     vectors = {
         field.name: position
         for position, field in enumerate(parquet.fields)
@@ -25,7 +24,7 @@ def open_parquet(path: Path, key: str | None, options: Options) -> Part:
     if key is None:
         key = _likely_key(parquet, vectors, options)
     if key is None:
-        return Table(path, Parquet(parquet, options), Snapshot(parquet.files, str(path)))
+        return Table(path, Parquet(parquet, options), parquet.snapshot, total_bytes)
     if key not in vectors:
         held = _shapes(parquet, vectors) or "none, so it is a table and takes no key"
         raise Unreadable(f"{path} has no column of vectors {key!r}. It holds {held}.")

@@ -6,6 +6,7 @@ They are read and not mapped: a mapped file that shrinks kills the process with 
 import math
 import weakref
 from typing import Any
+from zipfile import ZipExtFile
 
 import numpy as np
 
@@ -31,6 +32,11 @@ class RawArray:
     @property
     def by_columns(self) -> bool:
         return self.fortran
+
+    @property
+    def chunks(self) -> tuple[int, ...] | None:
+        """A zip file's member cannot skip bytes, so any row of it in Fortran order costs all."""
+        return self.shape if self.fortran and isinstance(self.file, ZipExtFile) else None
 
     @property
     def T(self) -> "RawArray":

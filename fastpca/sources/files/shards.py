@@ -19,9 +19,9 @@ def open_shards(
     first_index, first = _first_with_rows(paths, open_part, options)
     is_guessed = options.columns is None and options.match is None
     parts = [first]
+    named = first if first.names else None
     # The files before the first come again, to show that they end at its headings.
     for path in paths[:first_index] + paths[first_index + 1 :]:
-        named = next((part for part in parts if part.names), None)
         alike = options
         if named is not None and options.match is None:
             alike = replace(options, columns=None, match=named.names)
@@ -33,6 +33,8 @@ def open_shards(
             if named is not None and is_guessed:
                 _require_no_more_columns(part, named)
             parts.append(part)
+            if named is None and part.names:
+                named = part
     return parts
 
 

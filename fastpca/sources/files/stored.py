@@ -1,12 +1,13 @@
 """A source over anything on disk whose rows can be read in order."""
 
 import math
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from copy import copy
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -22,6 +23,7 @@ from .transposing import transpose
 
 NAME_COLUMN = "name"  # the heading for the names that an array's file gives its rows
 DISK = 1e9  # bytes a second. The planner cannot know what is cached, or compressed.
+MOST_DECODINGS = 8  # of a chunk in one pass, so that time does not grow as the square of its rows
 
 
 class Stored(Stream):
@@ -48,7 +50,7 @@ class Stored(Stream):
         with opened() as array:
             _require_matrix(array, self.label)
             self.form = _form(array)
-            self.chunk_rows = (getattr(array, "chunks", None) or (1,))[0]
+            self.chunk_rows = (getattr(array, "chunks", None) or (1,))[0]  # decoded together
             self.is_sliced = not hasattr(array, "batches")
             self.by_columns = getattr(array, "by_columns", False)
             if hasattr(array, "nnz"):
@@ -64,7 +66,19 @@ class Stored(Stream):
             return self._read(step)
         if step > self.chunk_rows:
             step -= step % self.chunk_rows  # or a chunk is decoded twice
-        return read_ahead(self._read(step))
+        return read_ahead(self._read(step), self.fetch_seconds)
+
+    def placed(self, backend: Backend) -> Source:
+        """Blocks grow, as far as memory allows, where each has to decode many more rows."""
+        placed = cast(Stored, super().placed(backend))
+        wanted = self._rows_worth_holding()
+        if wanted > placed.block_rows(self.row_bytes):
+            allowed = int(backend.memory / BLOCKS_HELD / self.row_bytes)
+            placed.rows_at_once = max(1, min(wanted, allowed))
+        return placed
+
+    def _rows_worth_holding(self) -> int:
+        return math.ceil(self.chunk_rows / MOST_DECODINGS)
 
     def stored_column_blocks(self) -> Iterator[Block]:
         transposed = self._unnamed_transpose()
@@ -124,10 +138,8 @@ class Stored(Stream):
 class StoredUnordered(Stored):
     """All of it is scanned for each block, so a block is as large as memory allows."""
 
-    def placed(self, backend: Backend) -> Source:
-        placed = copy(self)
-        placed.rows_at_once = max(1, int(backend.memory / BLOCKS_HELD / self.row_bytes))
-        return Stream.placed(placed, backend)
+    def _rows_worth_holding(self) -> int:
+        return sys.maxsize
 
 
 def _form(array: Any) -> tuple[tuple[int, int], np.dtype]:

@@ -30,7 +30,8 @@ def hdf5(path: Path, key: str | None) -> Stored:
 def zarr(path: Path, key: str | None) -> Stored:
     if not any((path / name).exists() for name in ZARR_METADATA):
         raise Unreadable(f"{path} is not a Zarr folder: it has no {' or '.join(ZARR_METADATA)}.")
-    return _tree(lambda: nullcontext(require("zarr", "io").open(str(path), mode="r")), path, key)
+    root = require("zarr", "io").open(str(path), mode="r")  # which holds no file open
+    return _tree(lambda: nullcontext(root), path, key)
 
 
 def open_array(array: Any) -> Stored:

@@ -7,7 +7,6 @@ import numpy as np
 import pyarrow as pa
 
 from ...blocks import as_block, vector_types
-from ..changes import Snapshot
 from ..errors import Unreadable
 from ..stream import read_ahead
 from ..tables import reasons
@@ -36,7 +35,6 @@ class Vectors(Matrix):
         self._keeps_columns = options.keep_columns
         self._parquet = parquet
         self._position = position
-        self._snapshot = Snapshot(parquet.files, str(parquet.path))
         headings = column_names([field.name for field in parquet.fields])
         self._others = {name: at for at, name in enumerate(headings) if at != position}
 
@@ -96,8 +94,8 @@ class Vectors(Matrix):
         row_bytes = max(self._row_bytes, self._parquet.row_bytes if identifiers else 0)
         allowed_rows = block_bytes / BATCHES_IN_BLOCK / row_bytes
         rows = int(min(allowed_rows, max(BATCH_ROWS, BATCH_BYTES / row_bytes)))
-        with self._snapshot.unchanged():
-            yield from read_ahead(self._read(rows, list(identifiers)))
+        with self._parquet.snapshot.unchanged():
+            yield from read_ahead(self._read(rows, list(identifiers)), self.fetch_seconds)
 
     def _read(self, rows: int, identifiers: list[str]) -> Iterator[Batch]:
         positions = [self._others[name] for name in identifiers]

@@ -11,12 +11,11 @@ from . import reasons
 from .grid import Cells, Grid
 from .head import Head
 from .options import Options
-from .parquet_files import ParquetFiles
+from .parquet_files import CELL_BYTES, ParquetFiles
 from .times import duration_text, period_frequency, period_text
 
 SAMPLE_BATCH_ROWS = 50  # more than `SAMPLE_ROWS`, so that one batch makes the sample
 IDENTIFIER_BYTES = 64  # enough for a UUID or a SHA-512 hash
-CELL_BYTES = 8  # rows with long text count as more cells than they have
 
 
 class Parquet(Grid):
@@ -56,7 +55,7 @@ class Parquet(Grid):
 
     def batches(self, first: int, width: int, filled: int, cells: int) -> Iterator[Cells]:
         """Every row: there is no title to pass over, and no row can be short."""
-        row_cells = max(width, self._parquet.row_bytes / CELL_BYTES)
+        row_cells = max(width, self._parquet.row_bytes / CELL_BYTES)  # as long text counts
         return self._batches(int(cells / row_cells))
 
     def _batches(self, rows: int) -> Iterator[Cells]:

@@ -4,20 +4,26 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from ..._utils.spans import spans
 from ...blocks.vector_types import storage_type
+from ..changes import Snapshot
 from ..errors import Unreadable
 from . import reasons
 from .errors import NoRows
 from .paths import Partition, is_parquet_file, parquet_parts
 
 BUFFER_BYTES = 1 << 16  # for each column that is read
+HELD_BYTES = 2 << 20  # so few are decoded once, since the first rows alone cost as much as all
+CELL_BYTES = 8
 UNNAMED_INDEX = "__index_level_0__"  # as pandas calls one that it stores
+
+NumberedColumns: TypeAlias = tuple[np.ndarray, list[pa.Array]]  # with row numbers from 1
 
 
 class _File(NamedTuple):
@@ -41,24 +47,42 @@ class ParquetFiles:
         Roughly what a row of all columns takes in memory.
     """
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, share: float) -> None:
+        """`share` is its part of all the files that are opened together."""
         self.path = path
         parts = parquet_parts(path) if path.is_dir() else {path: {}}
-        self.files = list(parts)
+        self.snapshot = Snapshot(list(parts), str(path))
         described = [_describe(file, partition) for file, partition in parts.items()]
         self._with_rows = [file for file in described if file.rows]
         if not self._with_rows:
             raise NoRows(f"{path}: It is empty.")
         self.rows = sum(file.rows for file in self._with_rows)
-        self.row_bytes = max(file.row_bytes for file in self._with_rows)
         self.fields = self._all_fields()
+        self.row_bytes = max(file.row_bytes for file in self._with_rows)
+        self._is_held = (
+            self.rows * max(self.row_bytes, CELL_BYTES * len(self.fields)) < share * HELD_BYTES
+        )
+        self._held: dict[tuple[int, ...], list[NumberedColumns]] = {}
         self.stated_reasons = self._stated_reasons()
         self.description = f"Parquet, {len(parts):,} file(s)" if path.is_dir() else "Parquet"
 
     def batches(
         self, positions: Sequence[int], rows: int, buffer_bytes: int = BUFFER_BYTES
-    ) -> Iterator[tuple[np.ndarray, list[pa.Array]]]:
-        """Row numbers from 1 and the columns at those positions, at most `rows` at a time."""
+    ) -> Iterator[NumberedColumns]:
+        """The columns at those positions, at most `rows` at a time."""
+        if not self._is_held:
+            yield from self._decoded(positions, rows, buffer_bytes)
+            return
+        key = tuple(positions)
+        if key not in self._held:
+            self._held[key] = list(self._decoded(positions, self.rows, buffer_bytes))
+        for numbers, columns in self._held[key]:
+            for span in spans(len(numbers), rows):
+                yield numbers[span], [column[span] for column in columns]
+
+    def _decoded(
+        self, positions: Sequence[int], rows: int, buffer_bytes: int
+    ) -> Iterator[NumberedColumns]:
         fields = [self.fields[position] for position in positions]
         first = 1
         for file in self._with_rows:

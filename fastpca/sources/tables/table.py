@@ -24,7 +24,8 @@ from .part import Part
 from .totals import Totals
 
 HELD_BYTES = 8 << 20  # a file this small is parsed once, and kept
-HELD_GROWTH = 8  # unless its values take so many times that, because it was compressed
+HELD_TOTAL_BYTES = 32 << 20  # unless it is among more files than make so many bytes
+HELD_GROWTH = 8  # or its values take so many times its share, because it was compressed
 BATCHES_IN_BLOCK = 4  # several are held at once, as cells and as values
 BATCH_BYTES = 32 << 20  # with more, the arithmetic waits long for the first batch
 CONVERTED_CELLS = 4096  # of short columns in one call, which costs as much as 300 cells do
@@ -37,7 +38,8 @@ class Table(Part):
 
     names: list[str]
 
-    def __init__(self, path: Path, grid: Grid, snapshot: Snapshot) -> None:
+    def __init__(self, path: Path, grid: Grid, snapshot: Snapshot, total_bytes: int) -> None:
+        """`total_bytes` is the size of all the files that are opened together."""
         self.path = path
         self._grid = grid
         self._snapshot = snapshot
@@ -60,9 +62,9 @@ class Table(Part):
         self._held: list[Batch] | None = None
         if self.rows is not None:
             return
-        if grid.is_in_memory or size < HELD_BYTES:
-            self._hold()
-        elif size < TYPICAL_CELL_BYTES * self.columns**2:  # the solver depends on its being wide
+        if grid.is_in_memory or (size < HELD_BYTES and total_bytes < HELD_TOTAL_BYTES):
+            self._hold(most_bytes=HELD_GROWTH * max(size, HELD_BYTES * size / total_bytes))
+        elif total_bytes < TYPICAL_CELL_BYTES * self.columns**2:  # the solver asks if it is wide
             self.rows = sum(map(len, self.batches(BLOCK_BYTES, identifiers=())))
 
     @property
@@ -76,7 +78,7 @@ class Table(Part):
     def batches(self, block_bytes: int, identifiers: Collection[str]) -> Iterator[Batch]:
         with self._snapshot.unchanged():
             if self._held is None:
-                yield from read_ahead(self._read(block_bytes, identifiers))
+                yield from read_ahead(self._read(block_bytes, identifiers), self.fetch_seconds)
                 return
             step = block_bytes // (VALUE_BYTES * self.columns)
             for held in self._held:
@@ -97,14 +99,14 @@ class Table(Part):
     def _name(self, position: int | None) -> str | None:
         return None if position is None else self._structure.names[position]
 
-    def _hold(self) -> None:
+    def _hold(self, most_bytes: float) -> None:
         """Keep the batches, if they turn out to be small."""
         held = []
         size = 0
         for batch in self.batches(BLOCK_BYTES, identifiers=self.set_aside):
             held.append(batch)
             size += batch.values.nbytes + sum(cells.nbytes for cells in batch.identifiers.values())
-            if size > HELD_GROWTH * HELD_BYTES:
+            if size > most_bytes:
                 return
         self._held = held
         self.rows = sum(map(len, held))
@@ -139,7 +141,7 @@ class Table(Part):
             filled=self._structure.filled,
             cells=min(block_bytes // BATCHES_IN_BLOCK, BATCH_BYTES) // VALUE_BYTES,
         )
-        for cells in map(self._rows_of_data, read_ahead(unread)):
+        for cells in map(self._rows_of_data, read_ahead(unread, self.fetch_seconds)):
             if len(cells.numbers):
                 yield cells
 
