@@ -1,21 +1,22 @@
-"""The command line's start-up, and a large CSV's fit beside the parser alone.
+"""Each command beside the script that a user would write, and a large CSV beside the parser.
 
-Run it with `python -m bench.command_line`. It writes a temporary file of about 1 GB.
+Run it with `python -m bench.command_line [PART ...]`. The part "parser" writes a file of 1 GB.
 """
 
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import suppress
+from contextlib import chdir, suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import psutil
 import pyarrow as pa
 import pyarrow.csv
-from sklearn.datasets import load_iris
 
+from . import workloads
 from .measure import best_seconds
 
 COLUMNS = 100
@@ -25,6 +26,49 @@ FASTPCA = ("-m", "fastpca")
 PARSERS = {
     "pyarrow.csv.open_csv, streaming": "for batch in pyarrow.csv.open_csv(sys.argv[1]): pass",
     "pyarrow.csv.read_csv, whole": "pyarrow.csv.read_csv(sys.argv[1])",
+}
+TABLES = {"small": (500, 12), "large": (100_000, 60)}  # rows and numeric columns
+READ = """
+import pandas as pd
+table = pd.read_csv("x.csv", index_col="name")
+"""
+FIT = f"""{READ}
+from sklearn.decomposition import PCA
+pca = PCA(5).fit(table)
+print(pca.explained_variance_ratio_)
+"""
+SAVE = f"""{FIT}
+import joblib
+joblib.dump(pca, "model.joblib")
+pd.DataFrame(pca.transform(table), table.index).to_csv("scores.csv")
+pd.DataFrame(pca.components_.T, table.columns).to_csv("loadings.csv")
+"""
+PLOT = f"""{FIT}
+from matplotlib import pyplot
+scores = pca.transform(table)
+figure, (scree, points, biplot) = pyplot.subplots(1, 3, figsize=(15, 5))
+scree.plot(pca.explained_variance_ratio_, "o-")
+points.scatter(scores[:, 0], scores[:, 1])
+biplot.scatter(scores[:, 0], scores[:, 1])
+for name, end in zip(table.columns, pca.components_[:2].T):
+    biplot.annotate(name, (0, 0), end, arrowprops=dict(arrowstyle="<-"))
+figure.savefig("report.png")
+"""
+TRANSFORM = f"""{READ}
+import joblib
+pca = joblib.load("model.joblib")
+scores = pca.transform(table)
+"""
+COMMANDS = {  # in this order, since the later ones need the model
+    "fit x.csv -k 5": FIT,
+    "fit x.csv -k 5 --scores scores.csv --loadings loadings.csv --model model.npz": SAVE,
+    "fit x.csv -k 5 --report report.html": PLOT,
+    "transform model.npz x.csv -o scores.csv": (
+        TRANSFORM + "pd.DataFrame(scores, table.index).to_csv('scores.csv')"
+    ),
+    "reconstruct model.npz x.csv -o back.csv": (
+        TRANSFORM + "table[:] = pca.inverse_transform(scores)\ntable.to_csv('back.csv')"
+    ),
 }
 
 
@@ -54,15 +98,27 @@ def write_csv(path: Path, size: float) -> None:
             pyarrow.csv.write_csv(pa.table(list(rows.T), names), file, options)
 
 
-def _start_up(path: Path) -> None:
-    np.savetxt(path, load_iris().data, fmt="%.1f", delimiter=",", header="a,b,c,d", comments="")
-    seconds = best_seconds(lambda: launch(*FASTPCA, "--help"))
-    print(f"--help: {seconds:.2f} s")
-    seconds = best_seconds(lambda: launch(*FASTPCA, "fit", path), budget=3)
-    print(f"fit iris.csv: {seconds:.2f} s")
+def _start_up() -> None:
+    for command in ("--help", "backends"):
+        seconds = best_seconds(partial(launch, *FASTPCA, command))
+        print(f"{command}: {seconds:.2f} s")
 
 
-def _large_file(path: Path, size: float, repeats: int) -> None:
+def _commands(rows: int, columns: int) -> None:
+    values = workloads.dense(rows, columns, "float64").round(6)
+    table = {"name": [f"row{index}" for index in range(rows)]}
+    table |= {f"x{index}": column for index, column in enumerate(values.T)}
+    pyarrow.csv.write_csv(pa.table(table), "x.csv")
+    print(f"\nA CSV of {rows:,} x {columns}, beside pandas and scikit-learn:\n")
+    print("| Command | Seconds | Script | Ratio |\n|---|---|---|---|")
+    for command, script in COMMANDS.items():
+        ours = best_seconds(partial(launch, *FASTPCA, *command.split()))
+        theirs = best_seconds(partial(launch, "-c", script))
+        print(f"| `{command}` | {ours:.2f} | {theirs:.2f} | {theirs / ours:.1f} |", flush=True)
+
+
+def _large_file(size: float = 1e9, repeats: int = 3) -> None:
+    path = Path("large.csv")
     write_csv(path, size)
     programs = {"fastpca fit -k 10": (*FASTPCA, "fit", "-k", "10")}
     for name, code in PARSERS.items():
@@ -75,11 +131,18 @@ def _large_file(path: Path, size: float, repeats: int) -> None:
         print(f"| {name} | {min(seconds):.1f} | {max(peaks) / 1e6:.0f} |")
 
 
-def run(size: float = 1e9, repeats: int = 3) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        _start_up(Path(folder, "iris.csv"))
-        _large_file(Path(folder, "large.csv"), size, repeats)
+PARTS = {
+    "start": _start_up,
+    **{size: partial(_commands, *shape) for size, shape in TABLES.items()},
+    "parser": _large_file,
+}
+
+
+def run(*names: str) -> None:
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        for name in names or PARTS:
+            PARTS[name]()
 
 
 if __name__ == "__main__":
-    run()
+    run(*sys.argv[1:])
