@@ -13,6 +13,7 @@ UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 CODE_PAGES = ("cp1252", "cp1251", "gb18030", "big5", "cp932", "cp949")
 DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|", "space": " "}
 DELIMITER_NAMES = {delimiter: name for name, delimiter in DELIMITERS.items()}
+ALIGNING_BLANKS = ("  ", "\t", "\n ", " \n")
 
 # CleverCSV is slow on more than these.
 PROBE_LINES = 60
@@ -28,6 +29,7 @@ class Dialect:
     encoding: str
     delimiter: str
     padded_quotes: bool  # whether a space stands between a delimiter and an opening quote
+    aligned: bool  # whether runs of blanks separate the cells
 
     @property
     def description(self) -> str:
@@ -48,7 +50,10 @@ def find_dialect(probe: bytes, options: Options) -> Dialect:
     else:
         delimiter = _guess_delimiter(text, options.skip_rows)
     padded_quotes = delimiter != " " and '"' in text and f'{delimiter} "' in text
-    return Dialect(encoding=codec, delimiter=delimiter, padded_quotes=padded_quotes)
+    aligned = delimiter == " " and any(blanks in f"\n{text}" for blanks in ALIGNING_BLANKS)
+    return Dialect(
+        encoding=codec, delimiter=delimiter, padded_quotes=padded_quotes, aligned=aligned
+    )
 
 
 def _guess_encoding(probe: bytes) -> str | None:
@@ -77,10 +82,12 @@ def _guess_delimiter(text: str, skip_rows: Sequence[int]) -> str:
     lines = _typical_lines(text, skip_rows)
     if not lines:
         return ","
-    detector = require("clevercsv", "cli").Detector()
     probe = "\n".join(lines)
-    present = [mark for mark in DELIMITERS.values() if mark in probe or mark == ","]
-    guess = detector.detect(probe, delimiters=present)
+    present = [mark for mark in DELIMITERS.values() if mark in probe]
+    if len(present) == 1 and all(present[0] in line.strip() for line in lines) and '"' not in probe:
+        return present[0]
+    detector = require("clevercsv", "cli").Detector()
+    guess = detector.detect(probe, delimiters=list(dict.fromkeys([",", *present])))
     if guess is None:
         raise ValueError("The separator of the cells is unclear. Give it with --delimiter.")
     return guess.delimiter or ","

@@ -9,11 +9,14 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
+from ..._utils.spans import spans
 from .dialect import find_dialect
 from .grid import SAMPLE_ROWS, Cells, Grid, excerpt
 from .head import Head, Row
+from .numbers import flags
 from .options import Options
 
 PROBE_BYTES = 1 << 20  # from which the dialect is guessed
@@ -26,6 +29,8 @@ LEAST_CELL_BYTES = 64  # which is room for a few rows of numbers at full precisi
 MOST_CELL_CHARACTERS = 1 << 24  # the csv module's own limit is too low for a column of documents
 PART_CELLS = 2000  # of the first rows, that the csv module reads at a time
 STRING_COST = 10  # the memory of a cell as a Python string in a list, over that of its value
+QUOTE = '"'
+UNUSED_DELIMITER = "\x1f"  # so that Arrow gives whole lines
 BYTE_ORDER_MARK = "\ufeff"
 
 
@@ -80,7 +85,7 @@ class Text(Grid):
     def _head_parts(self) -> Iterator[Head]:
         """Below the first part, which has any titles, Arrow parses while the rows are regular."""
         parts = self._python_parts(1)
-        if self.dialect.padded_quotes or self.delimiter == " ":
+        if self.dialect.padded_quotes:
             yield from parts
             return
         top = next(parts, None)
@@ -99,16 +104,35 @@ class Text(Grid):
 
     def _arrow_batches(self, first: int, width: int, cells: int) -> Iterator[Cells]:
         """Raises `ArrowInvalid` at the first chunk with a row that does not have `width` cells."""
+        chunk_bytes = _chunk_bytes(width, cells)
+        batches: Iterator[list[pa.Array]]
+        if self.dialect.aligned:
+            chunks = self._chunks(first, 1, chunk_bytes, delimiter=UNUSED_DELIMITER)
+            batches = (_split_at_blanks(lines, width) for (lines,) in chunks)
+        else:
+            batches = self._chunks(first, width, chunk_bytes, self.delimiter)
+        for columns in batches:
+            count = len(columns[0])
+            yield Cells(numbers=np.arange(first, first + count), columns=columns)
+            first += count
+
+    def _chunks(
+        self, first: int, width: int, chunk_bytes: int, delimiter: str
+    ) -> Iterator[list[pa.Array]]:
+        """The columns of each chunk that has rows."""
         names = [str(position) for position in range(width)]
         encoding = self.dialect.encoding
         read_options = pyarrow.csv.ReadOptions(
             column_names=names,
             skip_rows=self._lines_above(first),
-            block_size=_chunk_bytes(width, cells),
+            block_size=chunk_bytes,
             encoding="utf8" if encoding == "utf-8-sig" else encoding,  # Arrow drops the mark itself
         )
         parse_options = pyarrow.csv.ParseOptions(
-            delimiter=self.delimiter, newlines_in_values=True, ignore_empty_lines=False
+            delimiter=delimiter,
+            quote_char=False if self.dialect.aligned else QUOTE,
+            newlines_in_values=not self.dialect.aligned,
+            ignore_empty_lines=False,
         )
         as_strings = pyarrow.csv.ConvertOptions(
             column_types=dict.fromkeys(names, pa.string()),
@@ -118,8 +142,7 @@ class Text(Grid):
         with pa.input_stream(self.path, "gzip" if self.compressed else None) as stream:
             for batch in pyarrow.csv.open_csv(stream, read_options, parse_options, as_strings):
                 if len(batch):
-                    yield Cells(numbers=np.arange(first, first + len(batch)), columns=batch.columns)
-                    first += len(batch)
+                    yield batch.columns
 
     def _python_parts(self, first: int) -> Iterator[Head]:
         rows = []
@@ -167,6 +190,20 @@ class Text(Grid):
             text = " ".join(row)
             lines += 1 + text.count("\n") + text.count("\r") - text.count("\r\n")
         return lines
+
+
+def _split_at_blanks(lines: pa.Array, width: int) -> list[pa.Array]:
+    """Raises `ArrowInvalid` unless each line is blank, or has `width` cells and no quote."""
+    lines = pc.ascii_trim_whitespace(lines.fill_null(""))
+    is_blank = pc.equal(lines, "")
+    rows = pc.ascii_split_whitespace(pc.if_else(is_blank, None, lines))
+    is_irregular = pc.not_equal(pc.list_value_length(rows), width)
+    if pc.any(is_irregular).as_py() or pc.any(pc.match_substring(lines, QUOTE)).as_py():
+        raise pa.ArrowInvalid("The rows are not regular.")
+    starts = rows.offsets.to_numpy()[:-1]
+    places = (starts + np.arange(width)[:, None]).ravel()
+    cells = rows.values.take(pa.array(places, mask=np.tile(flags(is_blank), width)))
+    return [cells[span] for span in spans(len(cells), len(lines))]
 
 
 def _has_content(cells: list[str]) -> bool:

@@ -42,3 +42,24 @@ def test_a_large_file_streams_in_bounded_blocks(read, monkeypatch):
     assert table.rows is None
     assert max(block.values.nbytes for block in blocks) <= 2 * table.block_bytes
     assert_array_equal(np.concatenate([block.values for block in blocks]), expected)
+
+
+@pytest.mark.parametrize("odd_line", ["", " \t ", '  "Le  Mans"  1.5\t2.5'])
+@pytest.mark.parametrize("place", [3, 900, 2999])
+def test_aligned_text_keeps_its_rows_and_their_numbers(read, odd_line, place):
+    lines = [f"{f'n{row}':>6} {row / 4:8}\t{row % 7}.5 " for row in range(3000)]
+    lines.insert(place, odd_line)
+    table = read("\r\n".join(["name  a  b", *lines]), "data.txt")
+    expected = [[row / 4, row % 7 + 0.5] for row in range(3000)]
+    if odd_line.strip():
+        expected.insert(place, [1.5, 2.5])
+        assert table.row_names()[place] == "Le  Mans"
+    assert_array_equal(values(table), expected)
+    assert list(table.batches())[-1].numbers[-1] == 3002
+
+
+def test_a_short_row_of_aligned_text_is_an_error(read):
+    lines = [f"  {row / 4}  {row % 7}.5  1.25" for row in range(3000)]
+    lines[2000] = "  1.5     2.5"
+    with pytest.raises(ValueError, match="Row 2001 has 2 cell"):
+        read("\n".join(lines), "data.txt")
