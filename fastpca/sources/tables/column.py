@@ -78,7 +78,7 @@ def split_columns(sample: Sample, names: list[str], headings: list[str] | None) 
 
 def is_empty(column: Column) -> bool:
     """Every cell is missing."""
-    return not column.is_number.any() and not column.is_word.any()
+    return not (len(column.values) or column.is_number.any() or column.is_word.any())
 
 
 def is_text(column: Column) -> bool:

@@ -2,6 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby, islice
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +15,7 @@ from .options import Options
 # Guesses come from whichever of these is more, and the rest of the file is checked against them.
 SAMPLE_CELLS = 100_000
 SAMPLE_ROWS = 40
+CONVERTED_CELLS = 1 << 14  # of short columns in one call, which costs as much as 300 cells do
 QUOTED_CHARACTERS = 60  # of a row or a cell, in a message
 
 
@@ -70,6 +73,14 @@ class Grid(ABC):
     @abstractmethod
     def batches(self, first: int, width: int, filled: int, cells: int) -> Iterator[Cells]:
         """Rows from number `first` on, about `cells` at a time. Each must reach column `filled`."""
+
+
+def end_to_end(columns: Sequence[pa.Array]) -> Iterator[pa.Array]:
+    """Short columns as fewer arrays, each of neighbours that have one type."""
+    together = max(1, CONVERTED_CELLS // len(columns[0]))
+    for _, of_one_type in groupby(columns, attrgetter("type")):
+        while group := list(islice(of_one_type, together)):
+            yield group[0] if len(group) == 1 else pa.concat_arrays(group)
 
 
 def excerpt(cells: list[str]) -> str:

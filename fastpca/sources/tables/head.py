@@ -35,12 +35,13 @@ class Head:
 
     @classmethod
     def of_columns(cls, numbers: np.ndarray, columns: Sequence[pa.Array]) -> "Head":
-        """From columns of text, in which a null is an empty cell."""
+        """From columns of text, some of which may be joined end to end. A null is an empty cell."""
         by_columns = pa.concat_arrays(columns)
-        by_rows = by_columns.take(np.arange(len(by_columns)).reshape(len(columns), -1).T.ravel())
+        width = len(by_columns) // len(numbers)
+        by_rows = by_columns.take(np.arange(len(by_columns)).reshape(width, -1).T.ravel())
         return cls(
             numbers=numbers,
-            lengths=np.full(len(numbers), len(columns)),
+            lengths=np.full(len(numbers), width),
             cells=pc.utf8_trim_whitespace(by_rows.fill_null("")),
         )
 

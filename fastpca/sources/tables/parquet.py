@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from . import reasons
-from .grid import Cells, Grid
+from .grid import Cells, Grid, end_to_end
 from .head import Head
 from .options import Options
 from .parquet_files import CELL_BYTES, ParquetFiles
@@ -47,10 +47,11 @@ class Parquet(Grid):
     def _head_parts(self) -> Iterator[Head]:
         rows = max(self.sample_cells // len(self._parquet.fields) + 1, SAMPLE_BATCH_ROWS)
         for cells in self._batches(rows):
-            texts = [column.cast(pa.string()) for column in cells.columns]
+            columns = list(cells.columns)
             for position, reason in self.stated_reasons.items():
                 if reason == reasons.DEFAULT_INDEX:  # or a row of nulls would not be blank
-                    texts[position] = pa.nulls(len(cells.numbers), pa.string())
+                    columns[position] = pa.nulls(len(cells.numbers), pa.string())
+            texts = [joined.cast(pa.string()) for joined in end_to_end(columns)]
             yield Head.of_columns(cells.numbers, texts)
 
     def batches(self, first: int, width: int, filled: int, cells: int) -> Iterator[Cells]:

@@ -19,7 +19,7 @@ from .errors import NoRows
 from .paths import Partition, is_parquet_file, parquet_parts
 
 BUFFER_BYTES = 1 << 16  # for each column that is read
-HELD_BYTES = 2 << 20  # so few are decoded once, since the first rows alone cost as much as all
+HELD_BYTES = 16 << 20  # so few are decoded once, since the first rows alone cost as much as all
 CELL_BYTES = 8
 UNNAMED_INDEX = "__index_level_0__"  # as pandas calls one that it stores
 

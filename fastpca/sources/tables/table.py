@@ -1,8 +1,6 @@
 """A table's numeric columns, read in batches and checked against what was guessed."""
 
 from collections.abc import Collection, Iterator
-from itertools import groupby, islice
-from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +14,7 @@ from ..stream import BLOCK_BYTES, read_ahead
 from . import checks
 from .batch import Batch
 from .errors import naming
-from .grid import Cells, Grid
+from .grid import Cells, Grid, end_to_end
 from .guess import guess_structure
 from .long_integers import remainders_of
 from .numbers import flags
@@ -24,11 +22,10 @@ from .part import Part
 from .totals import Totals
 
 HELD_BYTES = 8 << 20  # a file this small is parsed once, and kept
-HELD_TOTAL_BYTES = 32 << 20  # unless it is among more files than make so many bytes
-HELD_GROWTH = 8  # or its values take so many times its share, because it was compressed
+HELD_TOTAL_BYTES = 32 << 20  # of several such files, or of wide ones, whose rows must be counted
+HELD_GROWTH = 8  # times `HELD_BYTES`, for all their values, since files may be compressed
 BATCHES_IN_BLOCK = 4  # several are held at once, as cells and as values
 BATCH_BYTES = 32 << 20  # with more, the arithmetic waits long for the first batch
-CONVERTED_CELLS = 4096  # of short columns in one call, which costs as much as 300 cells do
 VALUE_BYTES = 8
 TYPICAL_CELL_BYTES = 8  # in a file
 
@@ -62,10 +59,13 @@ class Table(Part):
         self._held: list[Batch] | None = None
         if self.rows is not None:
             return
-        if grid.is_in_memory or (size < HELD_BYTES and total_bytes < HELD_TOTAL_BYTES):
-            self._hold(most_bytes=HELD_GROWTH * max(size, HELD_BYTES * size / total_bytes))
-        elif total_bytes < TYPICAL_CELL_BYTES * self.columns**2:  # the solver asks if it is wide
-            self.rows = sum(map(len, self.batches(BLOCK_BYTES, identifiers=())))
+        is_small = size < HELD_BYTES and total_bytes < HELD_TOTAL_BYTES
+        may_be_wide = total_bytes < TYPICAL_CELL_BYTES * self.columns**2
+        if grid.is_in_memory or is_small or (may_be_wide and total_bytes < HELD_TOTAL_BYTES):
+            self._hold(most_bytes=HELD_GROWTH * HELD_BYTES * size / total_bytes)
+        if may_be_wide and self.rows is None:  # the solver depends on it
+            with snapshot.unchanged(), naming(path):
+                self.rows = sum(len(cells.numbers) for cells in self._cells(BLOCK_BYTES))
 
     @property
     def name_column(self) -> str | None:
@@ -178,7 +178,7 @@ class Table(Part):
         rows = len(numbers)
         values = np.empty(rows * self.columns, self.dtype)
         start = 0
-        for cells in _end_to_end(columns, together=max(1, CONVERTED_CELLS // rows)):
+        for cells in end_to_end(columns):
             values[start : start + len(cells)], is_text = notation.read(cells)
             if is_text is not None:
                 place = int(is_text.argmax())
@@ -186,13 +186,6 @@ class Table(Part):
                 raise checks.stray(cells[place].as_py(), numbers[row], self.names[index], notation)
             start += len(cells)
         return values.reshape(self.columns, rows).T
-
-
-def _end_to_end(columns: list[pa.Array], together: int) -> Iterator[pa.Array]:
-    """Neighbours of one type as one array, up to this many."""
-    for _, of_one_type in groupby(columns, attrgetter("type")):
-        while group := list(islice(of_one_type, together)):
-            yield group[0] if len(group) == 1 else pa.concat_arrays(group)
 
 
 def _select(cells: Cells, keep: np.ndarray) -> Cells:
