@@ -85,10 +85,10 @@ def _read_columns(path: Path, bed_path: Path) -> list[list[str]]:
     if not path.is_file():
         raise Unreadable(f"{bed_path} needs {path.name} beside it.")
     text = path.read_text("utf-8-sig", "replace")
-    for number, line in enumerate(text.splitlines(), 1):
-        count = len(line.split())
-        if count not in (0, FIELDS):
-            raise Unreadable(f"{path}: Line {number} has {count} fields, not {FIELDS}.")
+    counts = list(map(len, map(str.split, text.splitlines())))
+    if odd := set(counts) - {0, FIELDS}:
+        index = min(map(counts.index, odd))
+        raise Unreadable(f"{path}: Line {index + 1} has {counts[index]} fields, not {FIELDS}.")
     fields = text.split()
     if not fields:
         raise Unreadable(f"{path} is empty.")

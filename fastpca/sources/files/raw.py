@@ -12,7 +12,8 @@ import numpy as np
 
 from ..._utils.spans import spans
 
-READ_BYTES = 4 << 20  # at a time, since a zip file's member reads into a copy of its own
+READ_BYTES = 4 << 20  # at a time
+ZIP_READ_BYTES = 256 << 10  # a zip file's member reads into a copy, which should stay in cache
 SKIPPED_BYTES = 16 << 10  # reading past fewer is quicker than seeking past them
 
 
@@ -27,6 +28,7 @@ class RawArray:
         self.shape = shape
         self.dtype = dtype
         self.fortran = fortran and len(shape) == 2
+        self.is_zipped = isinstance(file, ZipExtFile)
         self.spare: list[np.ndarray] = []  # the memory of a slice that is no longer in use
 
     @property
@@ -36,7 +38,7 @@ class RawArray:
     @property
     def chunks(self) -> tuple[int, ...] | None:
         """A zip file's member cannot skip bytes, so any row of it in Fortran order costs all."""
-        return self.shape if self.fortran and isinstance(self.file, ZipExtFile) else None
+        return self.shape if self.fortran and self.is_zipped else None
 
     @property
     def T(self) -> "RawArray":
@@ -98,6 +100,6 @@ class RawArray:
         """Fill a vector with the values from number `first` on."""
         self.file.seek(self.offset + first * self.dtype.itemsize)
         memory = values.view(np.uint8)
-        for span in spans(len(memory), READ_BYTES):
+        for span in spans(len(memory), ZIP_READ_BYTES if self.is_zipped else READ_BYTES):
             if self.file.readinto(memory[span].data) != span.stop - span.start:
                 raise EOFError("it ends too soon.")

@@ -44,11 +44,6 @@ def open_array(array: Any) -> Stored:
 def _tree(
     open_root: Callable[[], AbstractContextManager[Any]], path: Path, key: str | None
 ) -> Stored:
-    with open_root() as root:
-        name = _choose(root, path, key)
-        is_anndata = anndata.is_anndata(root)
-        names = anndata.column_names(root, name) if is_anndata else None
-
     @contextmanager
     def opened() -> Iterator[Any]:
         with open_root() as root:
@@ -59,10 +54,15 @@ def _tree(
             row_names = _if_as_many(anndata.row_names(root, name), source.rows)
         return {} if row_names is None else {source.name_column: row_names}
 
-    source = Stored(opened, path, watched=[path / name if path.is_dir() else path])
-    source.names = _if_as_many(names, source.columns)
-    if is_anndata:
-        source.identifiers = identifiers
+    with open_root() as root:
+        name = _choose(root, path, key)
+        matrix = _matrix(root[name] if name else root)
+        watched = [path / name if path.is_dir() else path]
+        source = Stored(lambda: nullcontext(matrix), path, watched)
+        if anndata.is_anndata(root):
+            source.names = _if_as_many(anndata.column_names(root, name), source.columns)
+            source.identifiers = identifiers
+    source.opened = opened  # for each pass, once this root is closed
     return source
 
 
