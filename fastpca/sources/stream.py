@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from copy import copy
 from dataclasses import replace
@@ -25,7 +24,6 @@ ENOUGH_ROWS = 32_768
 ENOUGH_BYTES = 64 << 20
 JOINED_BYTES = 16 << 20  # small blocks are joined up to this size
 BLOCKS_HELD = 4  # one is computed on, one is being read, and a reader may hold that one twice
-THREADED_SECONDS = 5e-3  # a quicker read gains less from a thread than starting it costs
 COLUMN_BLOCK_SHARE = 1 / 8  # of memory_limit
 SPARSE_COLUMN_BLOCK_SHARE = 1 / 24  # since it is transposed, in float64, to be multiplied
 
@@ -178,18 +176,3 @@ def small_ones_joined(
 def _may_join(first: Block, second: Block) -> bool:
     """Messages name a block's file, and its rounding is judged from its dtype."""
     return first.label == second.label and stored_alike(first, second)
-
-
-def read_ahead(items: Iterator[T], seconds: float) -> Iterator[T]:
-    """The same items, each read on another thread while the one before it is in use.
-
-    `seconds` is roughly how long all of them take to read.
-    """
-    if seconds < THREADED_SECONDS:
-        yield from items
-        return
-    with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(next, items, None)
-        while (item := coming.result()) is not None:
-            coming = pool.submit(next, items, None)
-            yield item

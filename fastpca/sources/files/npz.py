@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ...blocks.sparse_batches import COMPRESSED, ByCells
-from .errors import choose
+from .keys import choose
 from .npy import read_header, require_no_pickle
 from .raw import RawArray
 from .stored import Stored, StoredUnordered

@@ -12,7 +12,7 @@ from typing import IO, Any
 import numpy as np
 
 from ..errors import Unreadable
-from .errors import choose
+from .keys import choose
 from .npy import require_complete
 from .raw import RawArray
 from .stored import Stored

@@ -14,10 +14,11 @@ import numpy as np
 from ..._utils.spans import spans
 from ...backends import Backend
 from ...blocks import Block, as_block, check_form, readable_dtype
+from ..ahead import read_ahead
 from ..base import Source
 from ..changes import Snapshot, changed
 from ..errors import Unreadable
-from ..stream import BLOCKS_HELD, Stream, as_columns, read_ahead
+from ..stream import BLOCKS_HELD, Stream, as_columns
 from .errors import reading
 from .transposing import transpose
 

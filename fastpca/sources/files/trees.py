@@ -10,7 +10,8 @@ from ...blocks.sparse_batches import COMPRESSED
 from ..errors import Unreadable
 from ..overlap import file_of
 from . import anndata
-from .errors import choose, reading
+from .errors import reading
+from .keys import choose
 from .packed import unpacked
 from .stored import Stored
 

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from ...blocks import as_block, vector_types
+from ..ahead import read_ahead
 from ..errors import Unreadable
-from ..stream import read_ahead
 from ..tables import reasons
 from ..tables.batch import Batch
 from ..tables.errors import naming

@@ -7,9 +7,11 @@ import numpy as np
 
 from .column import NEARLY_ALL
 
+EARLIEST_YEAR = 1800
+LATEST_YEAR = 2100
 # The values that a count of time takes for the dates that tables hold.
 TIME_COUNTS = {
-    "years": (1800, 2100),
+    "years": (EARLIEST_YEAR, LATEST_YEAR),
     "days, as Excel, R, SAS and Stata count them": (10_000, 80_000),
     "days, as MATLAB counts them": (690_000, 770_000),
     "Julian days": (2.4e6, 2.5e6),
@@ -19,13 +21,13 @@ TIME_COUNTS = {
     "Unix nanoseconds": (1e17, 4e18),
 }
 
-_YEAR = r"(18|19|20)\d\d"
+YEAR = r"(18|19|20)\d\d"
 _MONTH = "(0[1-9]|1[0-2])"
 _DAY = r"(0[1-9]|[12]\d|3[01])"
 _CALENDAR_DIGITS = (
-    rf"{_YEAR}{_MONTH}({_DAY}(\d\d){{0,3}})?",  # 202401, 20240131, or that with the time
+    rf"{YEAR}{_MONTH}({_DAY}(\d\d){{0,3}})?",  # 202401, 20240131, or that with the time
     rf"\d\d{_MONTH}{_DAY}",  # 240131
-    rf"([1-9]|{_DAY}){_DAY}{_YEAR}",  # 31012024 or 1312024
+    rf"([1-9]|{_DAY}){_DAY}{YEAR}",  # 31012024 or 1312024
 )
 # A column with gaps is often saved as floats.
 _CALENDAR_NUMBER = re.compile(rf"({'|'.join(_CALENDAR_DIGITS)})([.,]0+)?")

@@ -16,6 +16,7 @@ from .options import Options
 SAMPLE_CELLS = 100_000
 SAMPLE_ROWS = 40
 CONVERTED_CELLS = 1 << 14  # of short columns in one call, which costs as much as 300 cells do
+VALUE_BYTES = 8  # of a cell, once it is a number
 QUOTED_CHARACTERS = 60  # of a row or a cell, in a message
 
 

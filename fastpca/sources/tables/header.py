@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from .dates import YEAR
 from .grid import excerpt
 from .head import Row
 from .numeric_header import doubt_about_first_numbers, is_clear_header
@@ -16,7 +17,6 @@ FEWEST_ROWS = 3
 FEWEST_COLUMNS = 2
 
 _FRACTION = r"\d[.,]\d"
-_YEAR = r"^(18|19|20)\d\d$"
 _MIXED = "has both words and numbers"
 
 
@@ -200,5 +200,5 @@ def _is_line_of_one_number(outline: Outline, index: int) -> bool:
 
 def _is_only_line_of_years(outline: Outline, index: int) -> bool:
     """A row with a year in each numeric column, as no row below it has."""
-    all_years = np.all(outline.sample.like(_YEAR)[:, outline.numeric], axis=1)
+    all_years = np.all(outline.sample.like(f"^{YEAR}$")[:, outline.numeric], axis=1)
     return bool(all_years[index] and not all_years[index + 1 :].any())

@@ -7,10 +7,9 @@ from collections import Counter
 
 import numpy as np
 
+from .dates import EARLIEST_YEAR, LATEST_YEAR
 from .outline import Outline
 
-EARLIEST_YEAR = 1800
-LATEST_YEAR = 2100
 STEP_TOLERANCE = 1e-6  # relative: steps such as 0.1 are not exact in binary
 
 # With fewer columns, a row of data would too often make such a series by chance.

@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow as pa
 
 from . import reasons
-from .grid import Cells, Grid, end_to_end
+from .grid import VALUE_BYTES, Cells, Grid, end_to_end
 from .head import Head
 from .options import Options
-from .parquet_files import CELL_BYTES, ParquetFiles
+from .parquet_files import ParquetFiles
 from .times import duration_text, period_frequency, period_text
 
 SAMPLE_BATCH_ROWS = 50  # more than `SAMPLE_ROWS`, so that one batch makes the sample
@@ -56,7 +56,7 @@ class Parquet(Grid):
 
     def batches(self, first: int, width: int, filled: int, cells: int) -> Iterator[Cells]:
         """Every row: there is no title to pass over, and no row can be short."""
-        row_cells = max(width, self._parquet.row_bytes / CELL_BYTES)  # as long text counts
+        row_cells = max(width, self._parquet.row_bytes / VALUE_BYTES)  # as long text counts
         return self._batches(int(cells / row_cells))
 
     def _batches(self, rows: int) -> Iterator[Cells]:

@@ -16,11 +16,11 @@ from ..changes import Snapshot
 from ..errors import Unreadable
 from . import reasons
 from .errors import NoRows
+from .grid import VALUE_BYTES
 from .paths import Partition, is_parquet_file, parquet_parts
 
 BUFFER_BYTES = 1 << 16  # for each column that is read
 HELD_BYTES = 16 << 20  # so few are decoded once, since the first rows alone cost as much as all
-CELL_BYTES = 8
 UNNAMED_INDEX = "__index_level_0__"  # as pandas calls one that it stores
 
 NumberedColumns: TypeAlias = tuple[np.ndarray, list[pa.Array]]  # with row numbers from 1
@@ -60,7 +60,7 @@ class ParquetFiles:
         self.fields = self._all_fields()
         self.row_bytes = max(file.row_bytes for file in self._with_rows)
         self._is_held = (
-            self.rows * max(self.row_bytes, CELL_BYTES * len(self.fields)) < share * HELD_BYTES
+            self.rows * max(self.row_bytes, VALUE_BYTES * len(self.fields)) < share * HELD_BYTES
         )
         self._held: dict[tuple[int, ...], list[NumberedColumns]] = {}
         self.stated_reasons = self._stated_reasons()

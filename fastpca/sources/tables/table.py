@@ -9,12 +9,13 @@ import pyarrow.compute as pc
 
 from ..._utils.spans import spans
 from ...blocks import DenseBlock
+from ..ahead import read_ahead
 from ..changes import Snapshot
-from ..stream import BLOCK_BYTES, read_ahead
+from ..stream import BLOCK_BYTES
 from . import checks
 from .batch import Batch
 from .errors import naming
-from .grid import Cells, Grid, end_to_end
+from .grid import VALUE_BYTES, Cells, Grid, end_to_end
 from .guess import guess_structure
 from .long_integers import remainders_of
 from .numbers import flags
@@ -26,7 +27,6 @@ HELD_TOTAL_BYTES = 32 << 20  # of several such files, or of wide ones, whose row
 HELD_GROWTH = 8  # times `HELD_BYTES`, for all their values, since files may be compressed
 BATCHES_IN_BLOCK = 4  # several are held at once, as cells and as values
 BATCH_BYTES = 32 << 20  # with more, the arithmetic waits long for the first batch
-VALUE_BYTES = 8
 TYPICAL_CELL_BYTES = 8  # in a file
 
 
