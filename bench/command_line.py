@@ -76,13 +76,15 @@ def launch(*arguments: str | Path) -> tuple[float, int]:
     """Seconds and peak resident bytes of a fresh interpreter."""
     peak = 0
     start = time.perf_counter()
-    process = psutil.Popen([sys.executable, *arguments], stdout=subprocess.DEVNULL)
+    process = psutil.Popen(
+        [sys.executable, *arguments], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
+    )
     while process.poll() is None:
         with suppress(psutil.NoSuchProcess):
             peak = max(peak, process.memory_info().rss)
         time.sleep(POLL_SECONDS)
     if process.returncode:
-        raise subprocess.CalledProcessError(process.returncode, arguments)
+        raise SystemExit(f"{arguments} failed:\n{process.stderr.read().decode()}")
     return time.perf_counter() - start, peak
 
 
