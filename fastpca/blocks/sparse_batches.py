@@ -11,7 +11,7 @@ import numpy as np
 
 from .._utils.spans import spans
 
-SCANNED_VALUES = 1 << 19  # looked at a time, in search of a batch's
+SCANNED_VALUES = 1 << 17  # looked at a time, in search of a batch's, at some 25 bytes each
 GROUPS_IN_A_BATCH = 64  # values are counted for groups of rows, since there may be very many rows
 
 

@@ -54,10 +54,10 @@ class ArrayFile(Matrix):
         return self._stored if self._used is None and not self._codes else None
 
     def placed(self, backend: Backend) -> "ArrayFile":
-        if self.unedited is None:  # edits copy a block, which must be the smaller for that
-            return self
         placed = copy(self)
         placed._stored = cast(Stored, self._stored.placed(backend))
+        if rows := placed._stored.rows_at_once:  # edits copy a block, which must be the smaller
+            placed._stored.rows_at_once = max(1, int(rows / self._growth))
         return placed
 
     @cached_property

@@ -30,6 +30,7 @@ class _File(NamedTuple):
     path: Path
     rows: int
     row_bytes: float  # before compression
+    values: int  # with each of those in a list, which may take next to no bytes
     schema: pa.Schema
     partition: Partition
     index_columns: list[str]  # those of a pandas index that are stored
@@ -59,9 +60,8 @@ class ParquetFiles:
         self.rows = sum(file.rows for file in self._with_rows)
         self.fields = self._all_fields()
         self.row_bytes = max(file.row_bytes for file in self._with_rows)
-        self._is_held = (
-            self.rows * max(self.row_bytes, VALUE_BYTES * len(self.fields)) < share * HELD_BYTES
-        )
+        values = max(self.rows * len(self.fields), sum(file.values for file in self._with_rows))
+        self._is_held = max(self.rows * self.row_bytes, values * VALUE_BYTES) < share * HELD_BYTES
         self._held: dict[tuple[int, ...], list[NumberedColumns]] = {}
         self.stated_reasons = self._stated_reasons()
         self.description = f"Parquet, {len(parts):,} file(s)" if path.is_dir() else "Parquet"
@@ -154,12 +154,17 @@ def _describe(path: Path, partition: Partition) -> _File:
         schema = file.schema_arrow
         metadata = file.metadata
     rows = metadata.num_rows
-    groups = map(metadata.row_group, range(metadata.num_row_groups))
+    groups = list(map(metadata.row_group, range(metadata.num_row_groups)))
+    values = rows * metadata.num_columns
+    if any(map(is_nested, schema.types)):
+        leaves = range(metadata.num_columns)
+        values = sum(group.column(leaf).num_values for group in groups for leaf in leaves)
     levels = (schema.pandas_metadata or {}).get("index_columns", [])
     return _File(
         path=path,
         rows=rows,
         row_bytes=sum(group.total_byte_size for group in groups) / max(1, rows),
+        values=values,
         schema=schema,
         partition=partition,
         index_columns=[level for level in levels if isinstance(level, str)],

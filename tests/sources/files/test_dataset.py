@@ -3,6 +3,7 @@
 import tracemalloc
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -10,6 +11,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from fastpca import PCA, Batch, open_data
+from fastpca.backends import HOST
 
 from .reading import ARRAYS, identifiers, values
 
@@ -212,3 +214,47 @@ def test_reading_keeps_to_the_memory_limit(path, monkeypatch):
     _, numpy_peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert arrow_peak + numpy_peak < limit
+
+
+def test_vectors_that_take_few_bytes_in_their_file_are_not_kept(monkeypatch):
+    monkeypatch.setattr("fastpca.sources.tables.parquet_files.HELD_BYTES", 1_000_000)
+    x = np.zeros((2000, 500))
+    x[::100, 7] = 1
+    TABLES["vectors.parquet"]("vectors.parquet", pd.DataFrame(x))
+    before = pa.total_allocated_bytes()
+    data = open_data("vectors.parquet")
+    assert sum(batch.values.sum() for batch in data.batches(size=400_000)) == 20
+    assert pa.total_allocated_bytes() - before < x.nbytes / 8
+
+
+@pytest.mark.parametrize("held_bytes", [0, 1 << 20])
+def test_parquet_in_small_batches_keeps_its_range_index(held_bytes, monkeypatch):
+    monkeypatch.setattr("fastpca.sources.tables.parquet_files.HELD_BYTES", held_bytes)
+    x = np.random.default_rng(0).normal(size=(300, 2))
+    pd.DataFrame(x, pd.RangeIndex(5, 605, 2, name="time"), ["a", "b"]).to_parquet("x.parquet")
+    whole = Batch.join(list(open_data("x.parquet").batches(size=4000)))
+    assert np.array_equal(whole.values, x)
+    assert whole.identifiers["time"].to_pylist() == list(range(5, 605, 2))
+
+
+def test_many_small_tables_are_not_all_kept(monkeypatch):
+    FRAME.to_csv("x.csv")
+    monkeypatch.setattr(
+        "fastpca.sources.tables.table.HELD_TOTAL_BYTES", 3 * Path("x.csv").stat().st_size
+    )
+    assert open_data(["x.csv"] * 2).rows == 2 * len(FRAME)
+    streamed = open_data(["x.csv"] * 4)
+    assert streamed.rows is None
+    assert PCA(1, backend="numpy").fit(streamed).n_samples_ == 4 * len(FRAME)
+
+
+@pytest.mark.parametrize("columns, most_blocks", [(None, 8), ([0, 1, 2], 16)])
+def test_blocks_grow_where_each_decodes_the_same_chunks(columns, most_blocks):
+    x = np.random.default_rng(0).normal(size=(1600, 4))
+    with h5py.File("x.h5", "w") as file:
+        file.create_dataset("x", data=x, chunks=(1600, 1), compression="lzf")
+    data = open_data("x.h5", columns=columns)
+    data._parts[0]._stored.block_bytes = data.block_bytes = 320
+    blocks = [block.values for block in data.placed(HOST).blocks()]
+    assert len(blocks) <= most_blocks
+    assert np.array_equal(np.concatenate(blocks), x[:, : data.columns])

@@ -49,7 +49,7 @@ def test_a_large_file_streams_in_bounded_blocks(read, monkeypatch):
 def test_aligned_text_keeps_its_rows_and_their_numbers(read, odd_line, place):
     lines = [f"{f'n{row}':>6} {row / 4:8}\t{row % 7}.5 " for row in range(3000)]
     lines.insert(place, odd_line)
-    table = read("\r\n".join(["name  a  b", *lines]), "data.txt")
+    table = read("\r\n".join(["name  a  b", *lines]), "data.txt", delimiter="space")
     expected = [[row / 4, row % 7 + 0.5] for row in range(3000)]
     if odd_line.strip():
         expected.insert(place, [1.5, 2.5])
