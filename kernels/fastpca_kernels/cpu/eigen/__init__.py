@@ -22,6 +22,7 @@ __all__ = ["MOST_PARTS", "eigh"]
 FIRST_VALUES = 128  # where it is not known how many are wanted. Then their number doubles.
 SUBSET_SHARE = 6  # past a sixth of the vectors, LAPACK finds them all sooner
 SKEW = {4: 1e-7, 8: 3e-12}  # the most that vectors may be off orthonormal, by bytes of the dtype
+USUAL_SKEW = 1 / 30  # of that, in the cosine of any two
 
 
 def eigh(
@@ -41,8 +42,9 @@ def eigh(
         more = leading_values(diagonal, couplings, len(values), stop, n_threads)
         values = np.minimum.accumulate(np.append(values, more))  # a tie may round either way
     values = values[:count]
-    vectors = eigenvectors(diagonal, couplings, values, n_threads)
-    if not _skew(vectors) <= SKEW[matrix.itemsize]:
+    skew = SKEW[matrix.itemsize]
+    vectors = eigenvectors(diagonal, couplings, values, USUAL_SKEW * skew, n_threads)
+    if not _skew(vectors) <= skew:
         del vectors
         vectors = _tied_eigenvectors(diagonal, couplings, count)
     reflect(vectors, reflectors, n_threads)

@@ -10,15 +10,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...sizes import ceil_div, round_up
-from ...threads import run
+from ...threads import Span, run, split
 from ..buffers import aligned
 from ..jit import helper, inlined, kernel
 from ..simd import LINE_BYTES
 from ..simd.flags import add_to_flag, raise_flag_to, read_flag
 from ..simd.vectors import lanes, load, multiply_add, splat, store, total
+from .dot import dot
 
 BAND = 4  # rows at a time, which share the loads of the vectors
 PART_BYTES = 128 << 10  # of the triangle, at least: a smaller part costs more to hand over
+COPIED_ROWS = 256  # at a time, so that little more than the triangle is copied
 MOST_PARTS = 8  # adding up their products is serial
 
 # The rows of `vectors`. A reflector is I - vv', and applying it adds vw' + wv'.
@@ -39,7 +41,7 @@ class Reduction(NamedTuple):
 
     diagonal: np.ndarray  # of T, in float64
     couplings: np.ndarray  # T[i, i - 1], and 0 at both ends: one more than T has rows
-    reflectors: np.ndarray  # row i is a v that is 0 from column i on
+    reflectors: np.ndarray  # row i is a v that is 0 from column i on. Zeros pad it to whole bands.
 
 
 def reduce(matrix: np.ndarray, scale: float, n_threads: int) -> Reduction:
@@ -48,16 +50,20 @@ def reduce(matrix: np.ndarray, scale: float, n_threads: int) -> Reduction:
     dtype = matrix.dtype
     per_line = LINE_BYTES // matrix.itemsize
     pitch = (ceil_div(size, per_line) | 1) * per_line  # or the rows of a band may alias in cache
-    a = aligned((round_up(size, BAND), pitch), dtype, zero=False)
-    np.multiply(matrix, scale, out=a[:size, :size])
-    a[:, size:] = 0
-    a[size:] = 0
+    a = aligned((round_up(size, BAND), pitch), dtype)
     workers = min(n_threads, MOST_PARTS, max(1, a.nbytes // (2 * PART_BYTES)))
+
+    def copy_rows(span: Span) -> None:
+        rows = slice(*span)
+        reach = min(size, round_up(span.stop, per_line))
+        np.multiply(matrix[rows, :reach], scale, out=a[rows, :reach])
+
+    run(copy_rows, split(size, ceil_div(size, COPIED_ROWS)), workers)
     vectors = aligned((PRODUCTS + workers, pitch), dtype)
     flags = aligned((TAKEN + workers * FLAG_STEP,), np.int64)
     found = Reduction(diagonal=np.empty(size), couplings=np.zeros(size + 1), reflectors=a)
     run(partial(take_steps, found, vectors, flags, PART_BYTES), range(workers), workers)
-    return found._replace(reflectors=a[:size, :size])
+    return found
 
 
 @kernel
@@ -179,10 +185,7 @@ def _eliminate(found: Reduction, vectors: np.ndarray, i: int) -> None:
         vectors[LAST, j] = 0
         vectors[UPDATE, j] = 0
 
-    squares = splat(a.dtype.type(0))
-    for j in range(0, i, width):
-        squares = multiply_add(load(a, (i, j)), load(a, (i, j)), squares)
-    length = np.sqrt(np.float64(total(squares)))
+    length = np.sqrt(np.float64(dot(a[i], a[i], i)))
     scale = 0.0
     if length**4 > np.finfo(a.dtype).tiny:  # or it is negligible, and its squares may underflow
         coupling = -np.copysign(length, np.float64(a[i, i - 1]))

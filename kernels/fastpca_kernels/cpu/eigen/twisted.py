@@ -21,31 +21,31 @@ from ..simd.vectors import (
     multiply_add,
     splat,
     store,
-    total,
 )
+from .dot import dot
 
 LANES = VECTOR_BYTES // 8
 LEAST_PIVOT = 1e-60  # stands in for 0, far below the resolution of the values
 NEGLIGIBLE = 1e-25  # entries of a vector are set to 0, since subnormal products are slow
-CLOSE = 1e-3  # of the entries that a vector meets. A wider gap leaves a cosine of about 1e-13.
+ROUNDING = 1e-16  # of a value, relative to the entries that its vector meets
 NEIGHBOURS = 32  # for each vector, on average. With more, LAPACK is quicker.
 
 
 def eigenvectors(
-    diagonal: np.ndarray, couplings: np.ndarray, values: np.ndarray, n_threads: int
+    diagonal: np.ndarray, couplings: np.ndarray, values: np.ndarray, cosine: float, n_threads: int
 ) -> np.ndarray:
-    """As rows. Those of values that are tied come out too short, or not orthogonal."""
+    """As rows, within about that cosine of orthogonal, unless their values are tied."""
     size = len(diagonal)
     vectors = padded((len(values), size), np.float64)
     shifts = padded_copy(values, np.float64)
-    reaches = np.empty(len(values))
+    sizes = np.empty(len(values))
 
     def solve_span(span: Span) -> None:
         ratios = padded((3, size, LANES), np.float64)
-        solve(diagonal, couplings, shifts, span, ratios[0], ratios[1], ratios[2], vectors, reaches)
+        solve(diagonal, couplings, shifts, span, ratios[0], ratios[1], ratios[2], vectors, sizes)
 
     run(solve_span, split(len(values), n_threads, LANES), n_threads)
-    separate(shifts, reaches, vectors)
+    separate(shifts, ROUNDING / cosine * sizes, vectors)
     return vectors[:, :size]
 
 
@@ -59,9 +59,9 @@ def solve(
     downwards: np.ndarray,
     defects: np.ndarray,
     vectors: np.ndarray,
-    reaches: np.ndarray,
+    sizes: np.ndarray,
 ) -> None:
-    """The unit vectors of a span of values, and how far from each value others count as close."""
+    """The unit vectors of a span of values, and the size of the entries that each one meets."""
     size = len(diagonal)
     for first in range(span.start, span.stop, LANES):
         _factor(diagonal, couplings, load(values, first), upwards, downwards, defects)
@@ -82,12 +82,12 @@ def solve(
             for i in range(twist + 1, size):
                 entry *= downwards[i, lane]
                 vector[i] = entry
-            scale = 1 / np.sqrt(_dot(vector, vector))
+            scale = 1 / np.sqrt(dot(vector, vector, size))
             met = 0.0
             for i in range(size):
                 vector[i] = scale * vector[i] if abs(vector[i]) > NEGLIGIBLE else 0.0
                 met += abs(diagonal[i]) * vector[i] ** 2
-            reaches[first + lane] = CLOSE * max(met, abs(values[first + lane]))
+            sizes[first + lane] = max(met, abs(values[first + lane]))
 
 
 @helper
@@ -126,7 +126,10 @@ def _ratio(shifted: Any, last_ratio: Any, behind: float, ahead: float) -> Any:
 
 @kernel
 def separate(values: np.ndarray, reaches: np.ndarray, vectors: np.ndarray) -> None:
-    """Take out of each vector those of the close values before it, unless they are too many."""
+    """Take out of each vector those of the close values before it, unless they are too many.
+
+    Two values are close if their gap is within the reach of either.
+    """
     allowed = NEIGHBOURS * len(vectors)
     farthest = 0.0
     for i in range(len(vectors)):
@@ -138,15 +141,7 @@ def separate(values: np.ndarray, reaches: np.ndarray, vectors: np.ndarray) -> No
             if gap > max(reaches[i], reaches[other]):
                 continue
             allowed -= 1
-            overlap = splat(-_dot(vectors[i], vectors[other]))
+            overlap = splat(-dot(vectors[i], vectors[other], vectors.shape[1]))
             for j in range(0, vectors.shape[1], lanes(vectors)):
                 part = multiply_add(overlap, load(vectors, (other, j)), load(vectors, (i, j)))
                 store(vectors, (i, j), part)
-
-
-@helper
-def _dot(left: np.ndarray, right: np.ndarray) -> float:
-    sums = splat(0.0)
-    for j in range(0, len(left), lanes(left)):
-        sums = multiply_add(load(left, j), load(right, j), sums)
-    return total(sums)
