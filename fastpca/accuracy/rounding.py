@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._utils.spans import spans
 from ..backends import Backend
 from ..blocks import Array, to_host
-from .contract import RESOLUTION
+from .contract import AIM, RESOLUTION
 from .ladder import Precision
 from .spectrum import Spectrum
 
@@ -24,6 +25,7 @@ SMALL_OFFSET = (
     30  # times the total squares: subtracting that much afterwards loses under two digits
 )
 CORRECTED_RESIDUAL = 1e-9  # relative: far within the contract, as users of float64 expect
+ORTHOGONAL: dict[type, float] = {np.float32: 3e-5, np.float64: 1e-12}  # to users, whatever `tol` is
 SQUARABLE = 1e-7  # a correlation matrix with no smaller eigenvalue has lost nothing that matters
 
 
@@ -75,9 +77,17 @@ class ScatterRounding(NamedTuple):
             in_value += (bias + spread) * summed
             along_scores = _along_scores(self.errors, summed)
         by_column = backend.xp.asarray(np.array([in_residual, in_value]).T)
-        squared_residuals, value_errors = to_host((vectors * vectors) @ by_column).T
+        squared_residuals, value_errors = _squares_times(vectors, by_column, backend).T
         # The margin covers the smaller of the two.
         return np.sqrt(np.maximum(squared_residuals, along_scores * values)), value_errors
+
+
+def _squares_times(vectors: Array, weights: Array, backend: Backend) -> np.ndarray:
+    """vectors ** 2 @ weights on the host, with no temporary as large as the vectors."""
+    product = np.empty((len(vectors), weights.shape[1]))
+    for span in spans(len(vectors), backend.slab_rows(vectors.shape[1])):
+        product[span] = to_host((vectors[span] * vectors[span]) @ weights)
+    return product
 
 
 def _along_scores(errors: np.ndarray, summed: np.ndarray) -> float:
@@ -108,6 +118,11 @@ def from_residuals(
         hidden=np.zeros(len(values)),
         errors=residuals + unseen * abs(values[0]),
     )
+
+
+def allowed_cosine(dtype: type, tol: float) -> float:
+    """The norm of one axis's cosines with the others, up to which they need no correction."""
+    return min(AIM * tol, ORTHOGONAL[dtype])
 
 
 def svd_errors(singular: np.ndarray, sizes: np.ndarray | float) -> np.ndarray:

@@ -2,20 +2,17 @@
 
 import numpy as np
 
-from .._utils.spans import spans
 from ..accuracy import Contract, Spectrum, verdicts
 from ..backends import Backend
-from ..blocks import Array, to_host
+from ..blocks import Array
 from ..model import FitReport, Model
 from ..moments import Columns
 from ..planning import Settings
 from ..solvers import Request
 from ..solvers.basis import extend
+from .components import as_components
 from .problem import Sample
 from .selection import count_to_keep
-from .signs import signed
-
-SIGNED_SLABS = 8  # of axes at a time, so that their absolute values are no copy of them all
 
 
 def assemble(
@@ -62,9 +59,10 @@ def assemble(
         iterations=spectrum.iterations,
         notes=notes,
     )
-    axes = _completed(spectrum.vectors[:count], count, columns, holder, request)
+    vectors = spectrum.vectors[:count]
+    axes = [columns.expand(vectors, holder), *_filling(vectors, count, columns, holder, request)]
     return Model(
-        components=_signed(axes, holder, contract),
+        components=as_components(axes, holder, contract),
         deviations=deviation(_with_length(values, count, filler=0)),
         null=_with_length(null, count, filler=True),
         total_deviation=float(deviation(columns.total)),
@@ -86,14 +84,13 @@ def _with_length(found: np.ndarray, length: int, filler: float) -> np.ndarray:
     return np.pad(found, (0, length - len(found)), constant_values=filler)
 
 
-def _completed(
+def _filling(
     vectors: Array, count: int, columns: Columns, backend: Backend, request: Request
-) -> Array:
-    """Axes on all columns, made up to `count` with constant columns and then any null direction."""
-    found = columns.expand(vectors, backend)
+) -> list[Array]:
+    """Axes that make the vectors up to `count`: constant columns, and then any null direction."""
     lacking = count - len(vectors)
     if not lacking:
-        return found
+        return []
     xp = backend.xp
     d = len(columns.mean)
     constant = np.delete(np.arange(d), columns.varying)[:lacking]
@@ -101,12 +98,4 @@ def _completed(
     along_constant[np.arange(len(constant)), constant] = 1
     start = request.random(xp, lacking - len(constant), vectors.shape[1])
     others, _ = extend(backend, vectors, start, request)
-    return xp.concatenate([found, xp.asarray(along_constant), columns.expand(others, backend)])
-
-
-def _signed(axes: Array, backend: Backend, contract: Contract) -> np.ndarray:
-    """The axes on the host, with their signs, in the result's dtype."""
-    out = np.empty(axes.shape, contract.dtype)
-    for span in spans(len(axes), SIGNED_SLABS * backend.slab_rows(axes.shape[1])):
-        out[span] = to_host(signed(axes[span], backend.xp, contract))
-    return out
+    return [xp.asarray(along_constant), columns.expand(others, backend)]

@@ -153,4 +153,4 @@ def _finish(attempt: Attempt) -> Spectrum:
     if not is_resolved and plan.solver.needs != "factor":
         spectrum = resolve_small_values(plan.solver, operator, request, contract, spectrum)
     spectrum = with_rest(operator, request, spectrum, columns.total, sample.rounding)
-    return spectrum._replace(vectors=operator.axes(spectrum.vectors))
+    return spectrum._replace(vectors=operator.axes(spectrum.vectors, request.tol))

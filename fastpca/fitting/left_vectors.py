@@ -14,8 +14,8 @@ from ..backends import Backend
 from ..blocks import Array, DenseBlock, as_array, namespace, to_host
 from ..model import Model
 from ..model.projection import project
+from ..operators.axes import NEARLY_ORTHOGONAL
 from ..operators.rows import SCORE_SLABS
-from ..operators.transposed import NEARLY_ORTHOGONAL
 from ..planning import Settings, dispatch, map_blocks
 from ..solvers.basis import MAX_ROUNDS
 from ..sources import InMemory, Source

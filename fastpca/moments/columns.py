@@ -94,7 +94,7 @@ class Columns(NamedTuple):
         """Put the constant columns back, as zeros."""
         if len(self.varying) == len(self.mean):
             return vectors
-        expanded = backend.xp.zeros((len(self.mean), len(vectors)))
+        expanded = backend.xp.zeros((len(self.mean), len(vectors)), vectors.dtype)
         expanded[backend.xp.asarray(self.varying)] = vectors.T
         return expanded.T
 

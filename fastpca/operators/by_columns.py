@@ -10,7 +10,7 @@ from ..blocks import Array, Block
 from ..moments import CentredRows
 from ..moments.measure import Sums
 from .data import Data
-from .transposed import Transposed
+from .transposed import Transposed, images_of
 
 T = TypeVar("T")
 
@@ -30,12 +30,12 @@ class ByColumns(Transposed):
         self._first_sums = None  # since its matrix is then centred in place
         return super().sums() if sums is None else sums
 
-    def _images(self, vectors: Array) -> Array:
+    def _images(self, vectors: Array, dtype: type) -> Array:
         xp = self.backend.xp
-        images = xp.empty((len(vectors), self.data.source.columns))
+        images = xp.empty((self.data.source.columns, len(vectors)), dtype)
         for block, rows in self._pass():
-            images[:, xp.asarray(block.places)] = rows.project(vectors)
-        return images
+            images[xp.asarray(block.places)] = images_of(vectors, dtype, rows).T
+        return images.T
 
     def _pass(self) -> Iterator[tuple[Block, CentredRows]]:
         """Each block, and its rows of A'."""

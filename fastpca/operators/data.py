@@ -75,7 +75,7 @@ class Data(RowOperator):
     def from_columns(self, vectors: Array) -> Array:
         return self.columns.select(vectors, self.backend)
 
-    def axes(self, vectors: Array) -> Array:
+    def axes(self, vectors: Array, tol: float) -> Array:
         return vectors
 
     def times(self, vectors: Array) -> Array:

@@ -41,7 +41,7 @@ class GivenCovariance:
     def cross_products(self, left: Array, right: Array) -> Array:
         return self.times(left) @ right.T
 
-    def axes(self, vectors: Array) -> Array:
+    def axes(self, vectors: Array, tol: float) -> Array:
         return vectors
 
     def deflated(self, head: Array) -> "DeflatedCovariance":

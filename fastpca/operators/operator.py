@@ -56,5 +56,5 @@ class DataOperator(Operator, Protocol):
     def passes(self) -> int:
         """Over the data, so far."""
 
-    def axes(self, vectors: Array) -> Array:
+    def axes(self, vectors: Array, tol: float) -> Array:
         """The principal axes, on the columns that vary, that go with these eigenvectors."""

@@ -1,23 +1,22 @@
 """The operator on the rows of wide data, which are fewer than its columns."""
 
 from collections.abc import Callable
-from contextlib import nullcontext
+from functools import partial
 from operator import iadd
 from typing import TypeVar
 
 import numpy as np
 
-from ..accuracy.rounding import ScatterRounding
-from ..blocks import Array, to_host
+from ..accuracy.rounding import ScatterRounding, allowed_cosine
+from ..blocks import Array, on_device
 from ..moments import CentredRows
 from ..moments.measure import Sums
+from .axes import MANY_AXES, orthonormalised
 from .covariance import Covariance
 from .data import Data
 from .rows import RowOperator
 
 T = TypeVar("T")
-FEW_AXES = 32  # BLAS gains less from threads on so few than their spinning afterwards costs
-NEARLY_ORTHOGONAL = 1.5  # cosines that sum to less make one round of Cholesky QR exact
 
 
 class Transposed(RowOperator):
@@ -71,27 +70,25 @@ class Transposed(RowOperator):
         summed = np.maximum(sums.squares, sums.squares.mean() / self.size)
         return Covariance(self.backend, matrix, ScatterRounding(summed, sums.error))
 
-    def _images(self, vectors: Array) -> Array:
-        """vectors @ A."""
-        return self.fold(lambda rows: rows.project(vectors), iadd)
+    def _images(self, vectors: Array, dtype: type) -> Array:
+        """vectors @ A, for centred vectors."""
+        return self.fold(partial(images_of, vectors, dtype), iadd)
 
-    def axes(self, vectors: Array) -> Array:
-        with self.backend.interleaved() if len(vectors) <= FEW_AXES else nullcontext():
-            return self._axes(vectors)
+    def axes(self, vectors: Array, tol: float) -> Array:
+        """Many on the host are no more precise than their products, so as to take less memory."""
+        vectors = self.backend.xp.asarray(vectors)  # a small Gram matrix's were found on the host
+        is_compact = len(vectors) > MANY_AXES and not on_device(vectors)
+        dtype = self.precision.dtype if is_compact else np.float64
+        with self.backend.interleaved():
+            vectors = self._centre(vectors / np.sqrt(self.data.columns.total))  # within float32
+            images = self.data.from_columns(self._images(vectors, dtype))
+            return orthonormalised(self.backend, images, allowed_cosine(dtype, tol))
 
-    def _axes(self, vectors: Array) -> Array:
-        """Each is made orthogonal to those before it, which is where A' has magnified its error."""
-        xp = self.backend.xp
-        vectors = xp.asarray(vectors)  # those of a small Gram matrix were found on the host
-        images = self.data.from_columns(self._images(vectors))
-        gram = to_host(images @ images.T)
-        norms = np.sqrt(gram.diagonal())
-        if norms.all():
-            cosines = gram / norms / norms[:, None]
-            if abs(cosines).sum(axis=0).max() < NEARLY_ORTHOGONAL:
-                return xp.asarray(np.linalg.inv(np.linalg.cholesky(cosines)) / norms) @ images
-        orthonormal, _ = xp.linalg.qr(images.T)
-        return orthonormal.T
+
+def images_of(vectors: Array, dtype: type, rows: CentredRows) -> Array:
+    """`rows.project(vectors)`, for vectors that are orthogonal to what the shift left undone."""
+    images = rows.backend.project(rows.z, vectors.T, np.zeros(len(vectors)), dtype)
+    return rows.backend.xp.asarray(images).T
 
 
 def added(first: Sums, second: Sums) -> Sums:
