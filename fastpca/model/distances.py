@@ -20,7 +20,7 @@ ROW_SCRATCH = 8  # float64 values that summing a row's squares holds for it
 def scores_and_errors(model: Model, block: Block, backend: Backend) -> tuple[Array, Array]:
     """Each row's scores and its squared distance from their span, in float64.
 
-    Distances come from subtracting the scores' squares from the row's. Slabs in which that
+    Distances come from subtracting the scores' squares from the row's. Rows in which that
     cancels too much are done again from their residuals.
     """
     xp = backend.xp
@@ -42,12 +42,16 @@ def scores_and_errors(model: Model, block: Block, backend: Backend) -> tuple[Arr
             errors = xp.empty(n)
             settled = np.zeros(n, bool)
         axes = xp.asarray(axes)
-        for span in spans(0 if settled.all() else n, backend.slab_rows(d)):
-            if not settled[span].all():
-                residuals = rows._replace(z=z.rows(span)).dense()
-                scores[span] = residuals @ axes.T
-                residuals -= scores[span] @ axes
-                errors[span] = backend.row_squares(residuals)
+        unsettled = np.flatnonzero(~settled)
+        for span in spans(len(unsettled), backend.slab_rows(d)):
+            places = unsettled[span]
+            is_run = places[-1] - places[0] < len(places)  # which needs no copy
+            x = z.x[places[0] : places[-1] + 1] if is_run else z.x[block.xp.asarray(places)]
+            residuals = rows._replace(z=z._replace(x=x)).dense()
+            redone = residuals @ axes.T
+            residuals -= redone @ axes
+            scores[xp.asarray(places)] = redone
+            errors[xp.asarray(places)] = backend.row_squares(residuals)
     if not xp.isfinite(errors).all():
         block.require_finite()
     return scores, (errors if k < d else xp.zeros(n))
