@@ -53,8 +53,7 @@ def _timing(pair: Pair, case: Case) -> Timing:
     pair.prepare()
     pair.ours()  # imports and compiles
     ours = _seconds(pair.ours, case)
-    if case.is_small:
-        pair.theirs()
+    pair.theirs()
     return Timing(ours=ours, theirs=_seconds(pair.theirs, case))
 
 

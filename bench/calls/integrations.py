@@ -1,5 +1,6 @@
 """`integrations`, beside each field's own tool. A row is left out if that is not installed."""
 
+import sys
 from collections.abc import Iterator
 from functools import partial
 from importlib.util import find_spec
@@ -20,6 +21,8 @@ def pairs(case: Case) -> Iterator[Pair]:
     for peer, group in ("scanpy", _scanpy), ("eofs", _xarray), ("onnxruntime", _onnx):
         if find_spec(peer):
             yield from group(case)
+        else:
+            print(f"{peer} is not installed, so its rows are left out.", file=sys.stderr)
 
 
 def _scanpy(case: Case) -> Iterator[Pair]:
