@@ -115,8 +115,10 @@ def contributions(pca: BasePCA, X: Matrix | None = None) -> Matrix:
     """
     model = pca.model_
     if X is None:
-        squares = np.square(model.components.T, dtype=float)
-        return variable_table(pca, np.where(model.null, 0, 100 * squares))
+        percentages = np.square(model.components)
+        percentages *= 100
+        percentages[model.null] = 0
+        return variable_table(pca, percentages.T)
     if model.n_samples is None:
         raise ValueError(
             "Contributions of rows need the row count. Give it as fit_covariance(C, n_samples=...)."

@@ -29,6 +29,10 @@ def on_device(x: object) -> bool:
     return isinstance(x, sys.modules["cupy"].ndarray) or _is_sparse_in("cupyx.scipy.sparse", x)
 
 
+def is_host_csc(x: Any) -> bool:
+    return is_sparse(x) and x.format == "csc" and not on_device(x)
+
+
 def to_host(x: Any) -> Any:
     return x.get() if on_device(x) else x
 

@@ -7,6 +7,7 @@ from typing import Self
 from numpy.typing import ArrayLike
 
 from .._utils.matrices import Matrix
+from ..blocks.arrays import is_host_csc
 from ..fitting import fit, fit_covariance
 from ..model.truncation import truncated
 from ..planning.parameters import COUNT
@@ -85,7 +86,8 @@ class BasePCA(Transformer):
             )
         source = as_source(X)
         self.fit(source, y, sample_weight)
-        return BasePCA.transform(self, source)  # set_output has wrapped this method already
+        rows = X if is_host_csc(X) else source  # which `transform` would not have converted
+        return BasePCA.transform(self, rows)  # set_output has wrapped this method already
 
     def fit_covariance(
         self,

@@ -3,6 +3,7 @@
 import warnings
 from collections import Counter, UserString
 from collections.abc import Hashable, Iterable, Sequence, Set
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from .._utils.caller import outside_level
 from .attributes import Attributes
 
 LISTED = 5  # names of each kind in a message
+ABSENT = -1  # in place of a column's place
 
 
 def column_attributes(count: int, names: Sequence[Hashable] | None) -> dict[str, Any]:
@@ -60,7 +62,7 @@ def fitted_columns(attributes: Attributes) -> Sequence[Hashable] | None:
 
 def match_columns(
     estimator: object, expected: int, count: int, names: Sequence[Hashable] | None
-) -> tuple[list[int], list[int]]:
+) -> tuple[np.ndarray, np.ndarray]:
     """The places of the columns that are in both, among these names and among the fit's.
 
     If either has no names, the columns must be the same.
@@ -72,33 +74,41 @@ def match_columns(
     was_unnamed = not fitted or (has_headings and _are_positions(fitted))
     if is_unnamed or given == fitted or (was_unnamed and not set(given) <= set(fitted)):
         check_columns(estimator, expected, count, names)
-        return list(range(count)), list(range(count))
-    places = {name: place for place, name in enumerate(fitted)}
-    given = _respelt(given, places.keys())
-    shared = [place for place, name in enumerate(given) if name in places]
-    if not shared:
+        return np.arange(count), np.arange(count)
+    places = dict(zip(fitted, range(len(fitted)), strict=True))
+    found = _places_of(given, places)
+    times_found = np.bincount(found[found != ABSENT], minlength=len(fitted))
+    if not times_found.all():
+        given = _respelt(given, places.keys())
+        found = _places_of(given, places)
+    shared = np.flatnonzero(found != ABSENT)
+    if not len(shared):
         raise ValueError(
             f"X has no column in common with the fit. Its names start with {given[:LISTED]}, and "
             f"the fit's with {fitted[:LISTED]}."
         )
-    matched = [given[place] for place in shared]
-    if len(set(matched)) < len(matched) or len(places) < len(fitted):
-        counts = Counter(matched) | Counter(fitted)
-        for name in matched:
-            if counts[name] > 1:
-                raise ValueError(
-                    f"Several columns of X or of the fit are named {name!r}, so they cannot be "
-                    "matched. Make the names unique."
-                )
-    return shared, [places[name] for name in matched]
+    if times_found.max() > 1 or len(places) < len(fitted):
+        _require_unique([given[place] for place in shared], fitted)
+    return shared, found[shared]
+
+
+def _places_of(names: list[str], places: dict[str, int]) -> np.ndarray:
+    return np.fromiter(map(places.get, names, repeat(ABSENT)), np.intp, len(names))
+
+
+def _require_unique(matched: list[str], fitted: list[str]) -> None:
+    counts = Counter(matched) | Counter(fitted)
+    for name in matched:
+        if counts[name] > 1:
+            raise ValueError(
+                f"Several columns of X or of the fit are named {name!r}, so they cannot be "
+                "matched. Make the names unique."
+            )
 
 
 def _respelt(given: list[str], fitted: Set[str]) -> list[str]:
     """With the fit's spelling for a name that alone differs from one of its absent ones by case."""
-    absent = fitted - set(given)
-    if not absent:
-        return given
-    ours = _by_folded_case(absent)
+    ours = _by_folded_case(fitted - set(given))
     theirs = _by_folded_case(name for name in given if name not in fitted)
     spellings = {theirs[key]: ours[key] for key in ours.keys() & theirs.keys()}
     return [spellings.get(name, name) for name in given]

@@ -1,5 +1,6 @@
 """The scikit-learn estimator."""
 
+from functools import cache
 from typing import ClassVar
 
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
@@ -89,6 +90,12 @@ class PCA(BasePCA, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
     # set_output wraps only the methods that a class has of its own.
     transform = BasePCA.transform
     fit_transform = BasePCA.fit_transform
+
+    @classmethod
+    @cache
+    def _get_param_names(cls) -> list[str]:
+        """Reading the signature is most of the time of `get_params`, `set_params` and `clone`."""
+        return super()._get_param_names()
 
     @property
     def _n_features_out(self) -> int:

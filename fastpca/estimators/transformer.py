@@ -11,7 +11,7 @@ from .._utils.matrices import Matrix
 from .._utils.progress import showing
 from ..backends import HOST, Backend
 from ..blocks import Array, Block, as_block, gathered
-from ..blocks.arrays import is_sparse, on_device
+from ..blocks.arrays import is_host_csc
 from ..blocks.gradients import requires_gradient, with_gradient
 from ..blocks.tables import without_others
 from ..model import Model, Rows, likelihood
@@ -114,11 +114,11 @@ class Transformer(State):
         if source.alleles and model.alleles:
             found = [source.alleles[place] for place in given]
             expected = [model.alleles[place] for place in fitted]
-            names = [source.names[place] for place in given] if source.names else given
+            names = [source.names[place] for place in given] if source.names else given.tolist()
             require_same_alleles(found, expected, names, "the fit")
         solver = LeastSquares(model, fitted, self.whiten)
         if not self._is_hwe() and _is_read_whole(source, len(given)):
-            wide = among_others(solver.inverse, np.array(given), source.columns)
+            wide = among_others(solver.inverse, given, source.columns)
             with suppress(ValueError):  # at a NaN or an infinity, which may be in another column
                 return self._map(partial(project, wide, whiten=self.whiten), source, k, out)
         if len(given) < source.columns:
@@ -337,13 +337,12 @@ class Transformer(State):
         return self._map(partial(_on_filled, function, filler, only_multiplies), source, width, out)
 
     def _transform_csc(self, X: Matrix, model: Model) -> np.ndarray | None:
-        """From a tall CSC matrix as it lies, to the same bits: sorting it into rows is far slower.
+        """From a CSC matrix as it lies: sorting it into rows takes several times as long.
 
         None if it is anything else, or needs what only rows get, such as an error that names one.
         """
         k, d = model.components.shape
-        is_csc = is_sparse(X) and X.format == "csc" and not on_device(X)
-        if not is_csc or X.shape[1:] != (d,) or X.shape[0] <= d:
+        if not is_host_csc(X) or X.shape[1] != d:
             return None
         if self.backend == "cupy" or self.memory_limit is not None or self._is_hwe():
             return None
@@ -451,5 +450,5 @@ def _is_read_whole(source: Source, wanted: int) -> bool:
     return is_in_memory and MANY_WANTED * source.columns <= wanted < source.columns
 
 
-def _only_columns(columns: list[int], memory_limit: int | None, block: Block) -> Iterator[Block]:
-    return (part.with_columns(columns) for part in block.parts_to_copy(memory_limit))
+def _only_columns(columns: np.ndarray, memory_limit: int | None, block: Block) -> Iterator[Block]:
+    return (part.with_columns(columns.tolist()) for part in block.parts_to_copy(memory_limit))

@@ -20,11 +20,12 @@ RIDGE = 1e-14  # it moves a score by RIDGE / LEAST_SHARE at most, which is float
 class LeastSquares:
     """For rows that have these columns of a model, in this order."""
 
-    def __init__(self, model: Model, columns: list[int], whiten: bool) -> None:
+    def __init__(self, model: Model, columns: np.ndarray, whiten: bool) -> None:
         model.require_mean()  # now, and not when a lazy result is computed
         self.whiten = whiten
         k, d = model.components.shape
-        self.model = model if columns == list(range(d)) else of_columns(model, np.array(columns))
+        is_as_fitted = len(columns) == d and (columns[1:] > columns[:-1]).all()
+        self.model = model if is_as_fitted else of_columns(model, columns)
         self.inverse = self.model  # its components take complete rows to their scores
         if len(columns) == d:
             return

@@ -24,6 +24,8 @@ def without_other_genes(data: Any, wanted: Collection[str] | None) -> Any:
     """A view of an AnnData in memory that is sparse or a view, if few of its genes are wanted."""
     if wanted is None or not is_anndata(data) or data.isbacked:
         return data
+    if len(wanted) > FEW_GENES * data.n_vars and not data.is_view:  # so probably too many are
+        return data
     kept = data.var_names.isin(wanted)
     is_worthwhile = 0 < kept.mean() <= FEW_GENES and (data.is_view or is_sparse(data.X))
     return data[:, kept] if is_worthwhile else data

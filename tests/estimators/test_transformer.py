@@ -271,7 +271,7 @@ def test_csc_gives_the_scores_of_its_rows(rows, options, backend):
     x = sp.csc_array(np.where(abs(X) > 0.3, X, 0)[:rows])
     pca = PCA(3, backend=backend, **options).fit(X)
     assert_allclose(pca.transform(x), least_squares(pca, x.toarray()), atol=1e-12)
-    assert_array_equal(pca.transform(x), pca.transform(x.tocsr()))
+    assert_array_equal(pca.fit_transform(x), pca.transform(x))
 
 
 def test_csc_with_gaps_or_a_far_mean():
