@@ -36,6 +36,7 @@ TIED = {  # or too close for the rounding of the largest
     "one huge value": with_values(np.where(RANKS == 1, 1e12, 1 / RANKS)),
     "duplicated columns": scatter(ROWS[:, np.arange(SIZE) // 2]),
     "Wilkinson's": np.diag(abs(RANKS - 66)) + np.eye(SIZE, k=1) + np.eye(SIZE, k=-1),
+    "equal blocks": np.kron(np.eye(33), scatter(ROWS[:6, :4]))[:SIZE, :SIZE],
     "identity": np.eye(SIZE),
     "zero": np.zeros((SIZE, SIZE)),
 }
@@ -44,6 +45,7 @@ TIED = {  # or too close for the rounding of the largest
 @pytest.fixture(autouse=True)
 def small_parts(monkeypatch, check_guards):
     monkeypatch.setattr(reduction, "PART_BYTES", 4096)
+    monkeypatch.setattr(reduction, "COPIED_ROWS", 13)
     monkeypatch.setattr(reflection, "TASK_PRODUCTS", 1)
 
 
@@ -72,10 +74,33 @@ def test_values_that_are_apart_need_no_lapack(monkeypatch, name):
 
 
 @pytest.mark.parametrize("dtype", ["f4", "f8"])
-@pytest.mark.parametrize("size", [2, 3, 16, 17, 64, 127])
+@pytest.mark.parametrize("size", [1, 2, 3, 16, 17, 64, 127])
 @pytest.mark.parametrize("n_threads", [1, 3])
 def test_sizes(size, n_threads, dtype):
     assert_leading(scatter(ROWS[:, :size]).astype(dtype), size, n_threads)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_clusters_of_any_width_in_columns_of_any_units(seed):
+    rng = np.random.default_rng(seed)
+    size = rng.integers(1, SIZE)
+    centres = rng.choice(rng.random(rng.integers(1, 30)), size)
+    values = centres * (1 + 10 ** rng.uniform(-16, -2) * rng.random(size))
+    axes = np.linalg.qr(ROWS[:size, :size])[0]
+    units = 10 ** (rng.choice([0, -8]) * rng.random(size))
+    matrix = scatter(np.sqrt(values)[:, None] * axes * units).astype(rng.choice(["f4", "f8"]))
+    assert_leading(matrix, count=rng.integers(size) + 1, n_threads=rng.integers(1, 4))
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_reflection_is_the_product_of_the_reflectors(dtype):
+    reflectors = reduction.reduce(APART["noise"].astype(dtype), 1 / 512, n_threads=1).reflectors
+    vectors = AXES[:70].copy()
+    expected = vectors.copy()
+    for reflector in reflectors[:, :SIZE].astype(float):
+        expected -= np.outer(expected @ reflector, reflector)
+    reflection.reflect(vectors, reflectors, n_threads=2)
+    np.testing.assert_allclose(vectors, expected, rtol=0, atol=20 * np.finfo(dtype).eps)
 
 
 @pytest.mark.parametrize("unit", [1e-300, 1e300])
