@@ -9,6 +9,7 @@ SUBSET_SHARE = 6  # past a sixth of the pairs, divide and conquer wins
 FINISH_BYTES = 100  # moved for each entry of X'X, in clearing, mirroring and centring it
 SPARSE_OVERHEAD = 12  # for each stored value, in products: short rows are mostly overhead
 REGISTER_BYTES = 64
+CACHED_SIZE = 2000  # the triangle of a larger float64 matrix, over 16 MB, is read from memory
 
 
 class EighSpeed(NamedTuple):
@@ -21,11 +22,15 @@ class EighSpeed(NamedTuple):
     copies: float  # of the matrix: itself, the eigenvectors and the library's workspace
     subset_copies: float  # the same where only a few pairs are wanted
     slope: float = 3.5  # what further pairs add to that share: LAPACK's is whole at about a fifth
+    uncached_cube: float = (
+        0.0  # what each size ** 3 beyond CACHED_SIZE adds, for any number of pairs
+    )
     widens: bool = False  # whether a whole eigh of float32 is computed in float64, as NumPy's is
 
     def seconds(self, size: int, count: int) -> float:
         share = min(1, self.one_pair + self.slope * count / size)
-        return share * size * (self.linear + size * (self.square + size * self.cube))
+        whole = size * (self.linear + size * (self.square + size * self.cube))
+        return share * whole + self.uncached_cube * max(0, size**3 - CACHED_SIZE**3)
 
     def gains_from_float32(self, size: int, count: int) -> bool:
         return not self.widens or count < size // SUBSET_SHARE

@@ -45,6 +45,7 @@ class NumbaBackend(Backend):
                 cube=3.4e-9 / (VECTOR_BYTES * min(cores, eigen.MOST_PARTS)),
                 one_pair=0.42,
                 slope=0.6,
+                uncached_cube=4e-11 / min(cores, eigen.MOST_PARTS),
                 copies=4,
                 subset_copies=2.2,
             ),
