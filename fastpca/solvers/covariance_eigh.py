@@ -45,14 +45,14 @@ def _by_lanczos(covariance: Covariance, request: Request) -> Spectrum:
     sharp = dense_eigh.sharper(request)
     if on_device(covariance.matrix):
         return lanczos(covariance, sharp)
-    if not float32_trial.suits_lanczos(covariance, request, dense_eigh.SHARPER):
+    if not float32_trial.suits_lanczos(covariance, request, dense_eigh.float32_share(request)):
         return small_block_lanczos(covariance, sharp)
     rough_request = replace(sharp, tol=ROUGH_AIM * sharp.tol)
     rough = small_block_lanczos(RoundedCovariance(covariance), rough_request)
     if rough.exhausted:
         return rough
-    polished = dense_eigh.polished(covariance, sharp, rough.vectors)
-    return polished or small_block_lanczos(covariance, sharp)
+    confirmed = dense_eigh.confirmed(covariance, request, rough.values, rough.vectors)
+    return confirmed or small_block_lanczos(covariance, sharp)
 
 
 def _seconds(costs: Costs, count: int) -> float:

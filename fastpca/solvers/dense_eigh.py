@@ -35,42 +35,57 @@ def in_float64(covariance: Covariance, request: Request) -> Spectrum:
     return _measured(covariance, request, values[:count].copy(), vectors[:count])
 
 
+def float32_share(request: Request) -> float:
+    """Of the request's goal, within which `confirmed` is likely to want residuals."""
+    return SHARPER if request.likely_count <= FEW else 1
+
+
 def suits_float32(covariance: Covariance, request: Request) -> bool:
     count = request.likely_count
-    if count > FEW:
-        return float32_trial.suits_eigh(covariance, request, share=1, polish_seconds=0)
-    polish_seconds = POLISH_PRODUCTS * covariance.costs.product(count)
-    return float32_trial.suits_eigh(covariance, request, SHARPER, polish_seconds)
+    polish_seconds = POLISH_PRODUCTS * covariance.costs.product(count) if count <= FEW else 0
+    return float32_trial.suits_eigh(covariance, request, float32_share(request), polish_seconds)
 
 
 def in_float32(covariance: Covariance, request: Request) -> Spectrum | None:
     """None if that falls short of the request."""
-    values, vectors = _float32_pairs(covariance, request)
+    return confirmed(covariance, request, *_float32_pairs(covariance, request))
+
+
+def confirmed(
+    covariance: Covariance, request: Request, values: np.ndarray, vectors: np.ndarray
+) -> Spectrum | None:
+    """Pairs of a float32 copy, or None if they fall short under the float64 matrix."""
     count = request.needed(values)
-    if count > len(values):
+    if count > len(values) or _loses_the_rest(covariance, values[:count]):
         return None
     if count <= FEW:
         basis = orthonormal(covariance.backend, vectors[: count + 1].astype(np.float64), request)
-        return polished(covariance, sharper(request), basis)
+        return _polished(covariance, sharper(request), basis)
     spectrum = _measured(covariance, request, values[:count], vectors[:count])
     is_close = spectrum.residuals <= OVERESTIMATE * request.goal(spectrum.values)
     return spectrum if is_close.all() else None
+
+
+def _loses_the_rest(covariance: Covariance, values: np.ndarray) -> bool:
+    """What is left is found by subtracting the values, and many are not polished."""
+    total = covariance.matrix.trace()
+    is_small = total - values.sum() < FLOAT32.smallest_rest * total
+    return FEW < len(values) < covariance.size and is_small
 
 
 def _float32_pairs(covariance: Covariance, request: Request) -> tuple[np.ndarray, np.ndarray]:
     """Perhaps none, if the values already show that rounding will be too large."""
     copy = RoundedCovariance(covariance)
     rounding = float32_trial.expected_residual(covariance, float32_trial.EIGH_ROUNDING)
-    total = covariance.matrix.trace()
 
     def needed(scaled: np.ndarray) -> int:
         values = copy.unit * scaled.astype(np.float64)
         count = request.needed(values)
         if count > len(values):
             return count
-        # What is left is found by subtracting the values, unless they are polished.
-        is_rest_lost = total - values[:count].sum() < FLOAT32.smallest_rest * total
-        if request.goal(values)[count - 1] < rounding or (FEW < count < copy.size and is_rest_lost):
+        if request.goal(values)[count - 1] < rounding or _loses_the_rest(
+            covariance, values[:count]
+        ):
             return 0
         return min(count + 1, request.count)  # polished values may fall short of a target sum
 
@@ -78,7 +93,7 @@ def _float32_pairs(covariance: Covariance, request: Request) -> tuple[np.ndarray
     return copy.unit * scaled[: needed(scaled)].astype(np.float64), vectors
 
 
-def polished(covariance: Covariance, request: Request, basis: Array) -> Spectrum | None:
+def _polished(covariance: Covariance, request: Request, basis: Array) -> Spectrum | None:
     """The float64 matrix's best pairs within a basis, or None if they fall short of the request."""
     backend = covariance.backend
     with backend.interleaved():

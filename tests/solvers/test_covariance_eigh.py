@@ -7,9 +7,10 @@ import pytest
 
 from fastpca import PCA
 from fastpca.backends import get_backend
+from fastpca.backends.costs import EighSpeed
 from fastpca.backends.numba_backend import NumbaBackend
 from fastpca.operators import GivenCovariance
-from fastpca.solvers import COVARIANCE_EIGH, Request, dense_eigh, float32_trial
+from fastpca.solvers import COVARIANCE_EIGH, Request, dense_eigh, float32_trial, lanczos_costs
 from tests.contract import assert_contract, gaussian
 
 BY_EIGH = 300  # columns
@@ -62,14 +63,14 @@ def polished(monkeypatch):
     """Whether each float32 solve was accepted. One is tried however little it would save."""
     monkeypatch.setattr(float32_trial, "TRIAL_SECONDS", -np.inf)
     verdicts = []
-    polish = dense_eigh.polished
+    polish = dense_eigh._polished
 
     def recorded(*arguments):
         spectrum = polish(*arguments)
         verdicts.append(spectrum is not None)
         return spectrum
 
-    monkeypatch.setattr(dense_eigh, "polished", recorded)
+    monkeypatch.setattr(dense_eigh, "_polished", recorded)
     return verdicts
 
 
@@ -79,6 +80,13 @@ def polished(monkeypatch):
 def test_spectra(backend, name, size):
     matrix, exact = with_spectrum(name, size)
     assert_solves(solved(matrix, request(40), backend), matrix, exact)
+
+
+@pytest.mark.parametrize("size", [131, BY_EIGH])
+@pytest.mark.parametrize("backend", ["numpy", "numba"])
+def test_a_cluster_in_which_lapack_may_not_find_a_few_values(backend, size):
+    one_hot = np.eye(size) - 1 / size
+    assert_solves(solved(one_hot, request(15, tol=1e-6), backend), one_hot, np.ones(size), tol=1e-6)
 
 
 @pytest.mark.parametrize("unit", [1e-100, 1, 1e100])
@@ -178,6 +186,18 @@ def test_numpy_diagonalises_a_whole_matrix_once_and_in_float64(monkeypatch):
     monkeypatch.delattr(dense_eigh, "in_float32")
     matrix, exact = with_spectrum("flat", BY_EIGH)
     assert_solves_many(solved(matrix, request(BY_EIGH), "numpy"), matrix, exact, tol=1e-10)
+
+
+@pytest.mark.parametrize("name, is_accepted", [("gentle", True), ("steep", False)])
+def test_many_pairs_by_lanczos_in_float32(monkeypatch, name, is_accepted):
+    monkeypatch.setattr(lanczos_costs, "WORTH_TRYING", np.inf)
+    monkeypatch.setattr(EighSpeed, "seconds", lambda _, size, count: 10.0 * (size == BY_LANCZOS))
+    monkeypatch.setattr(float32_trial, "LANCZOS_ROUNDING", 0)
+    matrix, exact = with_spectrum(name, BY_LANCZOS)
+    spectrum = solved(matrix, request(80))
+    assert_solves_many(spectrum, matrix, exact, tol=1e-4)
+    is_rounded = spectrum.residuals[0] > 1e-10 * exact[0]
+    assert is_rounded == is_accepted
 
 
 def test_a_small_rest_is_not_lost_in_the_rounding_of_many_values(dtypes):
