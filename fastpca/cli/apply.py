@@ -12,6 +12,7 @@ from .._utils.spans import spans
 from .names import component_names, variable_names
 from .passes import results, rows_at_once, scores
 from .reading import open_input
+from .startup import backend_for
 from .summary import reading_lines, title
 from .targets import check_targets
 from .writers import Results, Storage, write_table
@@ -19,7 +20,6 @@ from .writers import Results, Storage, write_table
 
 def run(arguments: Namespace) -> int:
     pca = load(arguments.model, scikit_learn=False)
-    pca.backend = arguments.backend
     pca.memory_limit = arguments.memory_limit
     pca.progress = False  # it sees one batch at a time, so the rows are counted here
     storage = Storage(arguments.vector_column, arguments.dtype)
@@ -31,6 +31,8 @@ def run(arguments: Namespace) -> int:
         match=variable_names(pca) if has_names else None,
         fitted_na=pca.model_.na,
     )
+    fills_by_model = pca.missing == "em"  # which is much more work for each cell
+    pca.backend = arguments.backend if fills_by_model else backend_for(data, arguments.backend)
     check_targets(tables=[arguments.output], others=[], inputs=[arguments.model, *data.paths])
     _, columns = data.shape
     if columns != pca.n_features_in_:

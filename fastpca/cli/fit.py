@@ -3,6 +3,7 @@
 import json
 import sys
 from argparse import Namespace
+from copy import copy
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from .eigenvec import eigenvec_paths, write_eigenvec
 from .names import component_names, variable_names
 from .passes import scores
 from .reading import open_input
+from .startup import backend_for
 from .summary import as_text
 from .targets import check_targets, replacing, writing
 from .writers import Results, Storage, write_table
@@ -43,6 +45,7 @@ def run(arguments: Namespace) -> int:
     if arguments.report:
         _check_report(arguments.report)
 
+    may_iterate = arguments.missing == "em" or arguments.solver != "auto"
     pca = BasePCA(
         arguments.components,
         center=arguments.center,
@@ -50,7 +53,7 @@ def run(arguments: Namespace) -> int:
         whiten=arguments.whiten,
         missing=arguments.missing if fills_gaps else "raise",
         svd_solver=arguments.solver,
-        backend=arguments.backend,
+        backend=arguments.backend if may_iterate else backend_for(data, arguments.backend),
         memory_limit=arguments.memory_limit,
         progress=arguments.progress,
     )
@@ -93,8 +96,10 @@ def _loadings(pca: BasePCA, data: Dataset) -> Results:
 def _write_files(pca: BasePCA, data: Dataset, arguments: Namespace, storage: Storage) -> None:
     names = component_names(pca)
     if arguments.model:
+        saved = copy(pca)
+        saved.backend = arguments.backend  # since other data may want another
         with writing(arguments.model):
-            pca.save(arguments.model)
+            saved.save(arguments.model)
     if arguments.loadings:
         write_table(arguments.loadings, names, [_loadings(pca, data)])
     if arguments.scores:

@@ -357,3 +357,12 @@ def test_writing_keeps_to_the_memory_limit(run):
     tracemalloc.stop()
     assert peak < 4e6
     assert_allclose(np.load("r.npy"), load("m").denoise(x), atol=1e-12)
+
+
+def test_a_brief_fit_stays_on_numpy_and_its_model_does_not(run):
+    x = np.random.default_rng(0).normal(size=(110_000, 10)) * np.arange(1, 11)
+    np.save("x.npy", x)
+    fitted = json.loads(run("fit x.npy -k 2 --json --model m"))
+    assert fitted["fit_report"]["backend"] == "numpy"
+    assert_allclose(fitted["explained_variance"], PCA(2).fit(x).explained_variance_)
+    assert load("m").backend == "auto"

@@ -84,7 +84,7 @@ def _guess_delimiter(text: str, skip_rows: Sequence[int]) -> str:
         return ","
     probe = "\n".join(lines)
     present = [mark for mark in DELIMITERS.values() if mark in probe]
-    if len(present) == 1 and all(present[0] in line.strip() for line in lines) and '"' not in probe:
+    if len(present) == 1 and all(present[0] in line.strip() for line in lines):
         return present[0]
     detector = require("clevercsv", "cli").Detector()
     guess = detector.detect(probe, delimiters=list(dict.fromkeys([",", *present])))
