@@ -195,11 +195,13 @@ class Backend:
         most[:] = -np.inf
         for span in spans(z.shape[0], self.slab_rows(z.shape[1])):
             slab = self.explicit(z.rows(span))
+            if len(slab) > slab.shape[1]:
+                slab = np.asfortranarray(slab)  # NumPy is slow along short rows
             np.fmin(least, np.fmin.reduce(slab), out=least)
             np.fmax(most, np.fmax.reduce(slab), out=most)
-            gaps = np.isnan(slab)
-            present += len(slab) - gaps.sum(axis=0)
-            sums += np.where(gaps, 0, slab).sum(axis=0)
+            present += len(slab) - np.isnan(slab).sum(axis=0, dtype=np.int32)
+            # Both turn NaN into 0, without the branch that makes `where` slow on scattered gaps.
+            sums += np.fmax(slab, 0).sum(axis=0) + np.fmin(slab, 0).sum(axis=0)
         return total
 
     def scatter(self, z: Centred) -> tuple[Array, np.ndarray]:
