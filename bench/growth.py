@@ -11,7 +11,7 @@ import scipy.sparse as sp
 import xarray as xr
 from anndata import AnnData
 
-from fastpca import PCA, TruncatedSVD, analysis, batched_pca, integrations, svd
+from fastpca import PCA, IncrementalPCA, TruncatedSVD, analysis, batched_pca, integrations, svd
 
 from . import workloads
 from .measure import best_seconds
@@ -21,6 +21,7 @@ GROWTH = {"Base": (1, 1), "Rows x 10": (10, 1), "Columns x 10": (1, 10)}
 K = 10
 STACKED_ROWS = 50  # of each matrix in a stack
 GAP_SHARE = 0.05
+BATCH_ROWS = 100
 BUDGET_SECONDS = 0.05
 
 
@@ -38,6 +39,13 @@ def extra_megabytes(call: Callable[[], object]) -> float:
     return (peak - held) / 1e6
 
 
+def _streamed(x: np.ndarray) -> np.ndarray:
+    pca = IncrementalPCA(K)
+    for batch in np.array_split(x, len(x) // BATCH_ROWS):
+        pca.partial_fit(batch)
+    return pca.components_
+
+
 def _calls(n: int, d: int) -> dict[str, Callable[[], Any]]:
     x = workloads.dense(n, d, "float32", decay=2)
     counts = workloads.counts(n, 10 * d, "float32", density=0.01, clusters=2 * K)
@@ -50,6 +58,8 @@ def _calls(n: int, d: int) -> dict[str, Callable[[], Any]]:
         "svd, CSR": partial(svd, counts, K),
         "TruncatedSVD.fit_transform, CSR": partial(TruncatedSVD(K).fit_transform, counts),
         "batched_pca": partial(batched_pca, x.reshape(-1, STACKED_ROWS, d), K),
+        "fit, missing='mean'": partial(PCA(K, missing="mean").fit, gappy),
+        "partial_fit, 100 rows at a time": partial(_streamed, x),
         "transform, CSC": partial(of_counts.transform, counts.tocsc()),
         "project, with gaps": partial(pca.project, gappy),
         "denoise": partial(pca.denoise, x),

@@ -68,6 +68,9 @@ def _options(case: Case) -> Iterator[Pair]:
     imputed = make_pipeline(IterativeImputer(), SklearnPCA(5))
     corner = case.gappy[:3000, :40].copy()
     yield _fits("fit, missing='em' (3,000 x 40)", PCA(5, missing="em"), imputed, corner)
+    narrow = case.gappy[:, :6].copy()
+    imputed = make_pipeline(IterativeImputer(), SklearnPCA(2))
+    yield _fits("fit, missing='em', 6 columns", PCA(2, missing="em"), imputed, narrow)
 
 
 def _beyond_scikit_learn(case: Case) -> Iterator[Pair]:

@@ -10,7 +10,10 @@ from sklearn.datasets import load_iris, load_wine
 from sklearn.exceptions import ConvergenceWarning
 
 from fastpca import PCA, IncrementalPCA
+from fastpca.backends import get_backend
+from fastpca.fitting.gaps.condensed import condensed
 from fastpca.model.posterior import Patterns
+from fastpca.sources import as_source
 
 
 def low_rank(n, d, strengths, noise):
@@ -200,6 +203,35 @@ def test_rows_with_the_same_gaps_share_a_solve():
     patterns = Patterns.of(gaps, np)
     assert len(patterns.seen) == 4
     assert np.array_equal(patterns.seen[patterns.of_row] == 0, gaps[:, patterns.columns])
+
+
+NARROW = hide(low_rank(2000, 4, [3, 2], 1), 0.3)  # some rows have no cells
+CONDENSABLE = {
+    "plain": NARROW,
+    "float32": NARROW.astype("f4"),
+    "huge": NARROW * 1e150,
+    "a constant column": np.c_[NARROW, 0.1 + 0 * NARROW[::-1, 0]],
+    "far from zero": NARROW + 1e13,
+}
+
+
+@pytest.mark.parametrize("case", CONDENSABLE)
+def test_condensed_rows_give_the_same_fit(case):
+    """A stream's rows are read as they are."""
+    x = CONDENSABLE[case]
+    weights = np.arange(len(x)) % 4 / 2
+    pca = PCA(2, missing="em", memory_limit="200KB").fit(x, sample_weight=weights)
+    expected = PCA(2, missing="em").fit(lambda: [x], sample_weight=weights)
+    tol = 1e-6 if case in ("float32", "far from zero") else 1e-10
+    for name in "explained_variance_", "noise_variance_", "mean_", "components_":
+        assert_allclose(getattr(pca, name), getattr(expected, name), rtol=tol)
+
+
+def test_rows_are_condensed_only_if_few_are_left():
+    backend = get_backend("numpy", 1, 200_000)
+    assert condensed(as_source(NARROW), backend).rows <= 2**4 * 10
+    scattered = as_source(GAPPY)
+    assert condensed(scattered, backend) is scattered
 
 
 def test_too_many_factors_for_the_limit():

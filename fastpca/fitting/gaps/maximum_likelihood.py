@@ -18,6 +18,7 @@ from ..data import DataProblem
 from ..driver import solve
 from . import factor_count
 from .completion import Estimate
+from .condensed import condensed
 from .em import settle
 from .expectation import expected_bytes
 from .factor_count import MOST_FACTORS, SPARE_FACTORS
@@ -32,6 +33,7 @@ TRIAL_ROUNDS = 7
 WEAKEST_START = 0.1  # of the noise: loadings of 0 would stay 0
 SUMS_HELD = 3  # at once: the total, a block's, and a slab's work
 LOADINGS_HELD = 12
+FARTHEST_MEAN = 1e4  # deviations from 0: rounding condensed rows then moves a variance by 1e-12
 
 
 def maximum_likelihood(source: Source, counted: Tally, settings: Settings) -> Estimate | None:
@@ -71,6 +73,8 @@ def _estimate(
     most = min(start.report.rank, factor_count.supported(known))
     least = min(settings.count or 0, most, factor_count.harmless(known))
     source = _loaded_if_small(source, backend)
+    if start.mean_distances[known.varies].max() < FARTHEST_MEAN:
+        source = condensed(source, backend)
     max_rounds = settings.max_iter or MAX_ROUNDS
     factors = _starting_factors(start, min(most, max(FIRST_TRIAL, least + 1)), known)
     rounds = 0
