@@ -32,7 +32,7 @@ SLAB_CELLS = 1 << 19  # enough to hide the Python around a slab, and few enough 
 THREAD_CELLS = 1 << 14  # at least, for each thread: fewer do not repay waking it
 SERIAL_BLAS_SIDE = 16  # past this BLAS starts threads of its own, which would compete with ours
 ROUND_SLABS = 32  # for each thread, between reports of progress
-FEWER_MATRICES = "Pass fewer matrices at a time, or ask for fewer components."
+FEWER_MATRICES = "pass fewer matrices at a time, or ask for fewer components"
 
 
 class BatchedPCA(NamedTuple):

@@ -76,7 +76,7 @@ def _matrix(
 ) -> np.ndarray:
     """The symmetric matrix with these eigenvalues, with its rows and columns scaled."""
     dtype = model.components.dtype
-    require_room_for((len(scale), len(scale)), dtype, "Work with components_, which it is made of.")
+    require_room_for((len(scale), len(scale)), dtype, "work with components_, which it is made of")
     excess = (along_axes - elsewhere)[:, None]
     with np.errstate(over="ignore", invalid="ignore"):
         factor = (model.components * np.sqrt(abs(excess)) * scale).astype(dtype, copy=False)

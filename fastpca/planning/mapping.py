@@ -8,6 +8,7 @@ import numpy as np
 
 from .._utils.progress import showing
 from ..backends import HOST, Backend
+from ..backends.room import require_room
 from ..blocks import Array, Block
 from ..sources import Source, check_out
 from .dispatching import dispatch
@@ -16,7 +17,7 @@ from .settings import Settings
 RESULT_VALUES = 1 << 22  # held at a time on their way to where they are kept
 COMPUTED_SHARE = 1 / 8  # of memory_limit, for one copy of what is computed from a block
 FEWEST_BYTES = 16 << 20  # so little counts as scratch, and less would only make more calls
-FEWER_ROWS = "Pass fewer rows at a time, or to transform or project, a memmap as out."
+FEWER_ROWS = "pass fewer rows at a time, or give transform or project a memmap as out"
 
 
 def map_blocks(
@@ -51,12 +52,8 @@ def map_blocks(
 def require_room_for(shape: tuple[int, int], dtype: np.dtype, advice: str) -> None:
     """Refuse a result that the host cannot hold. `memory_limit` is for working memory alone."""
     rows, columns = shape
-    size = rows * columns * dtype.itemsize
-    if not HOST.has_room(size):
-        raise MemoryError(
-            f"The result, of {rows:,} x {columns:,} values, needs {size / 1e6:,.0f} MB, and "
-            f"{HOST.memory / 1e6:,.0f} MB may be used. {advice}"
-        )
+    result = f"The result, of {rows:,} x {columns:,} values,"
+    require_room(HOST, rows * columns * dtype.itemsize, result, advice)
 
 
 def _rows_within(memory_limit: int, source: Source, width: int) -> int:

@@ -102,7 +102,9 @@ def test_results_that_cannot_fit_are_refused_at_once():
         lambda: pca.inverse_transform(np.ones((1_000_000, 1))),
         lambda: analysis.spe_contributions(pca, rows),
     ]:
-        with pytest.raises(MemoryError, match="1,000,000 x 1,000,000 values, needs 8,000,000 MB"):
+        with pytest.raises(
+            MemoryError, match="1,000,000 x 1,000,000 values, needs about 8,000,000 MB"
+        ):
             call()
 
 
