@@ -3,8 +3,10 @@
 threaded   the products: they allocate buffers, and run kernels on the threads
 triangle   the tasks of z.T @ z, for each slab of rows
 division   which thread does what
-kernels    the loops over stored values
+entries    how kernels read the stored values
+rows       the loops of moments, and of products with vectors
 popular    the loops of z.T @ z for columns with so many entries that they are made dense
+bands      those for the other columns
 wide       the loops of z.T @ v and z @ (z.T @ v), a band of columns at a time
 """
 

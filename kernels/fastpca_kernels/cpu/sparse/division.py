@@ -24,7 +24,7 @@ SAMPLE_ENTRIES = 1 << 16  # that show how popular each column is
 SPLITTING_ENTRIES = 1 << 11  # that show where to split the columns, to about 1%
 WIDE_BAND_BYTES = 256 << 10  # of sums, which share L2 with the entries that are read twice
 WIDE_BAND_ENTRIES = 32  # a band of columns has at least these in an average row, to repay its loops
-# In the time that `kernels.add_band` takes to add one product: measured.
+# In the time that `bands.add_band` takes to add one product: measured.
 PANEL_ENTRY_COST = PANEL_COLUMNS / 12  # to multiply an entry by a row of a panel, which is in L2
 PANEL_COLUMN_COST = PANEL_COLUMNS / 4  # to add a column's sums over a strip to the output
 SORTING_COST = 9  # for each entry

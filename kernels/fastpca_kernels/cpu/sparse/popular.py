@@ -2,7 +2,7 @@
 
 Columns are ranked by their number of entries. A panel holds a few popular ones, for a strip of
 rows, with their zeros. An entry of any column of later rank then multiplies a whole row of the
-panel in a few vector instructions, where `kernels.add_band` would add each product to memory.
+panel in a few vector instructions, where `bands.add_band` would add each product to memory.
 """
 
 from typing import Any, NamedTuple
@@ -14,7 +14,7 @@ from ...threads import Span
 from ..jit import helper, kernel
 from ..simd import VECTOR_BYTES
 from ..simd.vectors import add_to, load_like, multiply_add, splat, widen
-from .kernels import Csr, prefetch_entries, scaled_value
+from .entries import Csr, prefetch_entries, scaled_value
 
 LANES = VECTOR_BYTES // 8
 PANEL_COLUMNS = 8 * LANES  # eight sums are enough to hide the latency of an addition

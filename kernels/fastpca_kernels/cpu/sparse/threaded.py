@@ -9,8 +9,10 @@ from ...centred import Centred
 from ...threads import Span, run
 from ..buffers import aligned, padded, padded_copy
 from ..mirror import mirror
-from . import division, kernels, wide
+from . import division, wide
+from .entries import csr
 from .popular import LANES
+from .rows import LINE_VALUES, add_moments, multiply, times_one_line
 from .triangle import Triangle
 
 _EMPTY = np.empty((0, 0))
@@ -18,12 +20,12 @@ _EMPTY = np.empty((0, 0))
 
 def moments(z: Centred, n_threads: int) -> np.ndarray:
     """Two rows: each column's sum of z * roots, and of z ** 2."""
-    matrix = kernels.csr(z)
+    matrix = csr(z)
     spans = division.split_rows(z.x, n_threads)
     outs = np.zeros((len(spans), z.x.shape[1], 2))
 
     def work(group: int) -> None:
-        kernels.add_moments(matrix, spans[group], z.scale, outs[group])
+        add_moments(matrix, spans[group], z.scale, outs[group])
 
     run(work, range(len(spans)), n_threads)
     return outs.sum(axis=0).T
@@ -62,13 +64,13 @@ def _scale_rows(matrix: np.ndarray, scale: np.ndarray) -> np.ndarray:
 
 def project(z: Centred, v: np.ndarray, offset: np.ndarray, out: np.ndarray, n_threads: int) -> None:
     """out = z @ v + offset."""
-    matrix = kernels.csr(z)
+    matrix = csr(z)
     b = _scaled(z, v)
     width = v.shape[1]
 
     def work(rows: Span) -> None:
         y = padded((rows.stop - rows.start, width), np.float64)
-        kernels.multiply(matrix, rows, b, y, _EMPTY)
+        multiply(matrix, rows, b, y, _EMPTY)
         np.add(y[:, :width], offset, out=out[rows.start : rows.stop], casting="same_kind")
 
     run(work, division.row_tasks(z.x, width, n_threads), n_threads)
@@ -78,16 +80,16 @@ def _sum_over_rows(
     z: Centred, v: np.ndarray, y: np.ndarray, width: int, n_threads: int
 ) -> np.ndarray:
     """z.T @ y if v is empty, and z.T @ (z @ v) if y is. `width` leaves out their padding."""
-    matrix = kernels.csr(z)
+    matrix = csr(z)
     spans = division.row_groups(z.x, width, n_threads)
     outs = [_EMPTY] * len(spans)
 
     def work(group: int) -> None:
         outs[group] = padded((z.x.shape[1], width), np.float64)  # cleared in this thread's cache
-        if v.shape[1] == kernels.LINE_VALUES:
-            kernels.times_one_line(matrix, spans[group], v, outs[group])
+        if v.shape[1] == LINE_VALUES:
+            times_one_line(matrix, spans[group], v, outs[group])
         else:
-            kernels.multiply(matrix, spans[group], v, y, outs[group])
+            multiply(matrix, spans[group], v, y, outs[group])
 
     run(work, range(len(spans)), n_threads)
     return _scale_rows(reduce(iadd, outs), z.scale)[:, :width]
@@ -102,7 +104,7 @@ def _band_scratch(z: Centred, columns: Span) -> tuple[np.ndarray, np.ndarray]:
 
 def _sum_over_columns(z: Centred, v: np.ndarray, n_threads: int) -> np.ndarray:
     """x @ (x.T @ v), where x is z as it is stored."""
-    matrix = kernels.csr(z)
+    matrix = csr(z)
     b = padded_copy(v, np.float64)
     spans = division.column_groups(z.x, v.shape[1], n_threads)
     outs = [padded(v.shape, np.float64) for _ in spans]
@@ -124,7 +126,7 @@ def back_project(
     if n >= d:
         np.add(_sum_over_rows(z, _EMPTY, b, y.shape[1], n_threads), offset, out=out)
         return
-    matrix = kernels.csr(z)
+    matrix = csr(z)
 
     def work(columns: Span) -> None:
         wide.back_project(matrix, columns, z.scale, b, offset, *_band_scratch(z, columns), out)

@@ -10,8 +10,10 @@ import numpy as np
 from ...centred import Centred
 from ...threads import Span, run, split
 from ..buffers import aligned
-from . import kernels, popular
+from . import popular
+from .bands import add_band, allocate_picked, pick
 from .division import Ranking
+from .entries import csr
 from .popular import PANEL_COLUMNS, STRIP_ROWS
 
 
@@ -28,7 +30,7 @@ class Triangle:
     def __init__(
         self, z: Centred, ranking: Ranking, bands: list[Span], out: np.ndarray, n_threads: int
     ) -> None:
-        self.matrix = kernels.csr(z)
+        self.matrix = csr(z)
         self.scale = z.scale
         # Products are in float64, but values that fit float32 are read twice as fast from it.
         fits_float32 = z.is_unchanged and np.can_cast(z.x.dtype, np.float32)
@@ -79,12 +81,12 @@ class Triangle:
         wanted = (self.ranks >= self.ranking.popular).astype(np.uint8)
         if not wanted.any():
             return _Tasks([], [])
-        picked = kernels.allocate_picked(slab.stop - slab.start, entries)
+        picked = allocate_picked(slab.stop - slab.start, entries)
 
-        def pick(rows: Span) -> None:
-            kernels.pick(self.matrix, slab, rows, self.scale, wanted, picked)
+        def copy(rows: Span) -> None:
+            pick(self.matrix, slab, rows, self.scale, wanted, picked)
 
         return _Tasks(
-            copying=[partial(pick, rows) for rows in parts],
-            multiplying=[partial(kernels.add_band, picked, self.out, band) for band in self.bands],
+            copying=[partial(copy, rows) for rows in parts],
+            multiplying=[partial(add_band, picked, self.out, band) for band in self.bands],
         )

@@ -8,7 +8,7 @@ import numpy as np
 from ...threads import Span
 from ..jit import inlined, kernel
 from ..simd.vectors import add_to, lanes, load, multiply_add, splat, store
-from .kernels import Csr, root_of, search, value_of
+from .entries import Csr, root_of, search, value_of
 
 START, STOP = range(2)  # the columns of `entries`: where each row's part of a band lies
 

@@ -1,14 +1,12 @@
-"""Loops over the stored values of some rows of a CSR matrix."""
+"""Sums over some rows of a CSR matrix: their moments, and their products with vectors."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from ...centred import Centred
 from ...threads import Span
 from ..jit import helper, inlined, kernel
 from ..simd import LINE_BYTES
-from ..simd.stored import readable
 from ..simd.vectors import (
     add_to,
     lanes,
@@ -20,55 +18,9 @@ from ..simd.vectors import (
     splat_line,
     store,
 )
+from .entries import Csr, prefetch_entries, root_of, value_of
 
 LINE_VALUES = LINE_BYTES // 8
-ENTRIES_AHEAD = 512  # are prefetched: the CPU loses track of a stream among scattered reads
-
-
-class Csr(NamedTuple):
-    """(stored values - shift) * roots: a sparse `Centred` without its scale, for the kernels."""
-
-    data: np.ndarray
-    indices: np.ndarray
-    indptr: np.ndarray
-    shift: np.ndarray  # for each column; empty where all are zero
-    roots: np.ndarray  # for each row; empty where there are no weights
-
-
-def _unsigned(indices: np.ndarray) -> np.ndarray:
-    """A view that spares Numba its check for negative indices."""
-    return readable(indices.view(f"u{indices.itemsize}"))
-
-
-def csr(z: Centred) -> Csr:
-    """z's values as they are stored, whatever z.transposed says."""
-    return Csr(
-        data=readable(z.x.data),
-        indices=_unsigned(z.x.indices),
-        indptr=_unsigned(z.x.indptr),
-        shift=z.shift if z.shift.any() else np.empty(0),
-        roots=np.empty(0) if z.roots is None else z.roots,
-    )
-
-
-@helper
-def value_of(z: Csr, entry: int) -> float:
-    value = np.float64(z.data[entry])
-    if z.shift.size:
-        value -= z.shift[z.indices[entry]]
-    return value
-
-
-@helper
-def prefetch_entries(z: Csr, entry: int) -> None:
-    """Those that come a little after this one."""
-    prefetch_at(z.data, np.int64(entry) + ENTRIES_AHEAD)
-    prefetch_at(z.indices, np.int64(entry) + ENTRIES_AHEAD)
-
-
-@helper
-def root_of(z: Csr, row: int) -> float:
-    return z.roots[row] if z.roots.size else 1.0
 
 
 @kernel
@@ -82,75 +34,6 @@ def add_moments(z: Csr, rows: Span, scale: np.ndarray, out: np.ndarray) -> None:
             value = value_of(z, entry) * scale[column]
             out[column, 0] += weight * value
             out[column, 1] += weight * value * value
-
-
-@helper
-def scaled_value(z: Csr, row: int, entry: int, scale: np.ndarray) -> float:
-    return value_of(z, entry) * scale[z.indices[entry]] * root_of(z, row)
-
-
-class Picked(NamedTuple):
-    """Some of the entries in each of a slab's rows."""
-
-    values: np.ndarray
-    indices: np.ndarray
-    spans: np.ndarray  # where each row's start and stop
-
-
-def allocate_picked(rows: int, entries: int) -> Picked:
-    return Picked(
-        values=np.empty(entries),
-        indices=np.empty(entries, np.uint32),
-        spans=np.empty((rows, 2), np.uint64),
-    )
-
-
-@kernel
-def pick(
-    z: Csr, slab: Span, rows: Span, scale: np.ndarray, wanted: np.ndarray, out: Picked
-) -> None:
-    """Write the entries of z * scale that are in these rows, and whose column's `wanted` is 1."""
-    place = np.uint64(z.indptr[rows.start] - z.indptr[slab.start])
-    for row in range(rows.start, rows.stop):
-        out.spans[row - slab.start, 0] = place
-        for entry in range(z.indptr[row], z.indptr[row + 1]):
-            prefetch_entries(z, entry)
-            # An unwanted entry is overwritten, since a branch here would be mispredicted.
-            out.values[place] = scaled_value(z, row, entry, scale)
-            out.indices[place] = z.indices[entry]
-            place += wanted[z.indices[entry]]
-        out.spans[row - slab.start, 1] = place
-
-
-@inlined
-def search(indices: np.ndarray, low: np.uint64, high: np.uint64, column: int) -> np.uint64:
-    """The first entry from low to high that is in this column or a later one."""
-    one = np.uint64(1)  # with a signed 1, the sums would be float64
-    while low < high:
-        middle = (low + high) >> one
-        if indices[middle] < column:
-            low = middle + one
-        else:
-            high = middle
-    return low
-
-
-@kernel
-def add_band(x: Picked, out: np.ndarray, band: Span) -> None:
-    """out[band] += x[:, band].T @ x on and above the diagonal."""
-    values, indices, spans = x
-    for row in range(len(spans)):
-        start = spans[row, 0]
-        stop = spans[row, 1]
-        if band.start:
-            start = search(indices, start, stop, band.start)
-        for entry in range(start, stop):
-            if indices[entry] >= band.stop:
-                break
-            target = out[indices[entry]]
-            value = values[entry]
-            for other in range(entry, stop):
-                target[indices[other]] += value * values[other]
 
 
 @inlined
