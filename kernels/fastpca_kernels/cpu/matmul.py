@@ -7,12 +7,12 @@ import numpy as np
 
 from ..threads import Span, run, split
 from .buffers import padded, padded_copy
+from .dense.packing import DEPTH
+from .dense.thin import add_tiles
 from .jit import kernel
 from .simd.stored import address_of, readable
-from .simd.tile import TILE_ROWS, TILE_VECTORS, Operand, Prefetch, Steps, tile
-from .simd.vectors import lanes
+from .simd.tile import TILE_ROWS, Operand, Prefetch
 
-TERMS = 256  # that are summed in b's dtype, before they move to float64
 BLOCK_BYTES = 384 << 10  # of b or of the result, which stays in L2 while a passes
 STREAMS = 16  # columns of a column-major a that are read at once: the CPU prefetches so many
 ROWS_AHEAD = 64  # that are prefetched in each of those
@@ -33,7 +33,7 @@ def matmul(a: np.ndarray, b: np.ndarray, n_threads: int) -> np.ndarray:
     tiled = len(a) - len(a) % TILE_ROWS
     workers = max(1, min(n_threads, a.size * b.shape[1] // TASK_PRODUCTS))
     if a.strides[1] == a.itemsize:
-        depth = max(TERMS, BLOCK_BYTES // right[0].nbytes)
+        depth = max(DEPTH, BLOCK_BYTES // right[0].nbytes)
         tasks = split(tiled, workers, TILE_ROWS)
     else:
         depth = STREAMS
@@ -46,30 +46,21 @@ def matmul(a: np.ndarray, b: np.ndarray, n_threads: int) -> np.ndarray:
 @kernel
 def add_rows(a: np.ndarray, rows: Span, b: np.ndarray, depth: int, out: np.ndarray) -> None:
     """out[rows] += a[rows] @ b, for whole tiles of rows, and `depth` of b's rows at a time."""
-    width = lanes(b)
-    pitch = b.shape[1]
     row_step = a.strides[0] // a.itemsize
     column_step = a.strides[1] // a.itemsize
     # The next tile's rows are prefetched as one run of memory, which they are if read whole.
     pace = TILE_ROWS * a.itemsize if depth >= len(b) else 0
-    unscaled = Steps(values=None, left=0, right=0)
     for first in range(0, len(b), depth):
         last = min(first + depth, len(b))
         for top in range(rows.start, rows.stop, TILE_ROWS):
-            for left in range(first, last, TERMS):
-                terms = min(TERMS, last - left)
+            for left in range(first, last, DEPTH):
+                terms = Span(left, min(left + DEPTH, last))
                 start = top * row_step + left * column_step
-                for j in range(0, pitch, TILE_VECTORS * width):
-                    b_part = Operand(
-                        values=b, offset=left * pitch + j, step=width, depth_step=pitch
-                    )
-                    vectors = min(TILE_VECTORS, (pitch - j) // width)
-                    # Two calls, since constant steps are twice as quick.
-                    if column_step == 1:
-                        a_part = Operand(values=a, offset=start, step=row_step, depth_step=1)
-                        ahead = Prefetch(address_of(a, top + TILE_ROWS, left * TILE_ROWS), pace)
-                        tile(a_part, b_part, terms, vectors, out, (top, j), ahead, unscaled)
-                    else:
-                        a_part = Operand(values=a, offset=start, step=1, depth_step=column_step)
-                        ahead = Prefetch(address_of(a, top + ROWS_AHEAD, left), a.strides[1])
-                        tile(a_part, b_part, terms, vectors, out, (top, j), ahead, unscaled)
+                if column_step == 1:
+                    a_part = Operand(values=a, offset=start, step=row_step, depth_step=1)
+                    ahead = Prefetch(address_of(a, top + TILE_ROWS, left * TILE_ROWS), pace)
+                    add_tiles(a_part, b, terms, out, top, ahead)
+                else:
+                    a_part = Operand(values=a, offset=start, step=1, depth_step=column_step)
+                    ahead = Prefetch(address_of(a, top + ROWS_AHEAD, left), a.strides[1])
+                    add_tiles(a_part, b, terms, out, top, ahead)

@@ -43,6 +43,22 @@ def _next_tile_vectors(left: int) -> int:
 
 
 @helper
+def add_tiles(
+    a: Operand, b: np.ndarray, terms: Span, out: np.ndarray, top: int, ahead: Prefetch
+) -> None:
+    """out[top : top + TILE_ROWS] += a @ b[terms]. It is twice as quick if a has a constant step."""
+    width = lanes(b)
+    pitch = b.shape[1]
+    unscaled = Steps(values=None, left=0, right=0)
+    j = 0
+    while j < pitch:
+        vectors = _next_tile_vectors((pitch - j) // width)
+        b_part = Operand(values=b, offset=terms.start * pitch + j, step=width, depth_step=pitch)
+        tile(a, b_part, terms.stop - terms.start, vectors, out, (top, j), ahead, unscaled)
+        j += vectors * width
+
+
+@helper
 def _write_rows(sums: np.ndarray, offset: np.ndarray, out: np.ndarray) -> None:
     for i in range(len(out)):
         source = sums[i]
@@ -135,24 +151,15 @@ def project_in_place(
 
     x has b's dtype, at least TILE_ROWS rows, and each of them along memory.
     """
-    width = lanes(b)
-    pitch = b.shape[1]
     row_step = x.strides[0] // x.itemsize
-    unscaled = Steps(values=None, left=0, right=0)
     for start in range(rows.start, rows.stop, TILE_ROWS):
         top = min(start, len(x) - TILE_ROWS)
         sums.fill(0)
         for left in range(0, len(b), DEPTH):
-            depth = min(DEPTH, len(b) - left)
+            terms = Span(left, min(left + DEPTH, len(b)))
             x_part = Operand(values=x, offset=top * row_step + left, step=row_step, depth_step=1)
             address = address_of(x, top + 2 * TILE_ROWS, 0) + left * TILE_ROWS * x.itemsize
-            ahead = Prefetch(address, TILE_ROWS * x.itemsize)
-            j = 0
-            while j < pitch:
-                vectors = _next_tile_vectors((pitch - j) // width)
-                b_part = Operand(values=b, offset=left * pitch + j, step=width, depth_step=pitch)
-                tile(x_part, b_part, depth, vectors, sums, (0, j), ahead, unscaled)
-                j += vectors * width
+            add_tiles(x_part, b, terms, sums, 0, Prefetch(address, TILE_ROWS * x.itemsize))
         _write_rows(sums[start - top :], offset, out[start : min(start + TILE_ROWS, rows.stop)])
 
 
