@@ -50,6 +50,7 @@ class NarrowKernel(NamedTuple):
 
     vectors: int  # at most
     columns: int  # at least, along memory
+    cached: int  # X is read twice if its columns lie along memory, and are more than so many
     read: float  # bytes a second
 
 
@@ -136,7 +137,7 @@ class Costs(NamedTuple):
         """X'(XV) for `width` vectors, as one step of an iteration."""
         if self.narrow and width <= self.narrow.vectors:
             widened = self.values * max(self.stored_bytes, self.product_bytes)
-            reads = 2 if self.column_major else 1
+            reads = 2 if self.column_major and self.columns > self.narrow.cached else 1
             return self.speeds.latency + self.fetch + reads * widened / self.narrow.read
         if self.density is None:
             # A vector register costs the same, however few of its lanes are in use.

@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike
 from fastpca_kernels.centred import Centred
 from fastpca_kernels.cpu import dense, eigen, matmul, sparse, stacked
 from fastpca_kernels.cpu.dense.narrow import VECTORS
-from fastpca_kernels.cpu.dense.narrow_threaded import SHORTEST_ROWS
+from fastpca_kernels.cpu.dense.narrow_threaded import CACHED_ROWS, SHORTEST_ROWS
 from fastpca_kernels.cpu.outer import subtract_outer
 from fastpca_kernels.cpu.probe import require_compiler
 from fastpca_kernels.cpu.simd import HAS_AVX2, HAS_VNNI, VECTOR_BYTES
@@ -50,7 +50,9 @@ class NumbaBackend(Backend):
                 subset_copies=2.2,
             ),
             latency=2.5e-4,
-            narrow=NarrowKernel(VECTORS, SHORTEST_ROWS, read=min(1.4e10 * cores, 2e11)),
+            narrow=NarrowKernel(
+                VECTORS, SHORTEST_ROWS, CACHED_ROWS, read=min(1.4e10 * cores, 2e11)
+            ),
             matmul_read=min(2e10 * cores, 2e11),
             fixed_point=1.7 * float32 if HAS_AVX2 else None,
         )

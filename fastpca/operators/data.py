@@ -49,6 +49,8 @@ class Data(RowOperator):
     @cached_property
     def centring(self) -> Centring:
         shift = _shift(self.columns, self.moments, self.source.dtype)
+        if self.precision.dtype == np.float32:
+            shift = _nearest_float32(shift)  # kernels subtract that in one step instead of two
         multiplier = self.columns.multiplier
         return Centring.of(self.moments, shift, multiplier, self.backend, self.precision)
 
@@ -111,3 +113,9 @@ def _shift(columns: Columns, moments: Moments, stored: np.dtype) -> np.ndarray:
             mean_squares = moments.weight * (columns.mean * columns.multiplier) ** 2
         shifted = shifted | is_poor_shift(mean_squares, columns.squares, stored, sparse=True)
     return np.where(shifted, representable(columns.mean, stored), 0.0)
+
+
+def _nearest_float32(values: np.ndarray) -> np.ndarray:
+    """In float64. A stream's later blocks may hold values beyond the range of its first."""
+    largest = np.finfo(np.float32).max
+    return values.clip(-largest, largest).astype(np.float32).astype(np.float64)

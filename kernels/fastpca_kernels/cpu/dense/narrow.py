@@ -1,4 +1,4 @@
-"""The kernel for products with at most four vectors, at about the rate that memory delivers z.
+"""The kernels for products with at most four vectors, at about the rate that memory delivers z.
 
 `thin` gives each vector a lane, so four cost as much as sixteen. Here the lanes run along z's rows,
 which are centred in registers and never packed.
@@ -19,9 +19,7 @@ from .packing import DEPTH, HIGH, Shifted, affine_of_columns, affine_of_row, cen
 
 VECTORS = 4
 RUN = 1024  # columns at a time: their part of the vectors stays in L1 while a slab's rows pass
-SLAB_BYTES = 256 << 10  # of z's rows, which the second product finds in L2
-FEWEST_SLAB_ROWS = 8  # with fewer, the time goes on loading the vectors and storing the sums
-MOST_SLAB_ROWS = 32
+ROWS_AHEAD = 8  # are prefetched, where a block of columns is read
 
 
 class Run(NamedTuple):
@@ -33,10 +31,12 @@ class Run(NamedTuple):
 
 
 class Rows(NamedTuple):
-    """The matrix. Its flags are constants, since asking in the loops takes a quarter longer."""
+    """Some columns of z. Its flags are constants: asking in the loops takes a quarter longer."""
 
     z: Shifted
+    columns: Span
     is_scaled: bool  # if not, its scale is 1 and its low is 0
+    rows_ahead: int  # if not 0, each read prefetches the same columns so far below
 
 
 class Scratch(NamedTuple):
@@ -46,9 +46,7 @@ class Scratch(NamedTuple):
     recent: np.ndarray  # zeros like the output, where about DEPTH rows are summed first
 
 
-def allocate_scratch(z: Shifted, side: int) -> Scratch:
-    height = min(max(SLAB_BYTES // z.x[0].nbytes, FEWEST_SLAB_ROWS), MOST_SLAB_ROWS)
-    dtype = z.affine.dtype
+def allocate_scratch(height: int, side: int, dtype: np.dtype) -> Scratch:
     return Scratch(scores=aligned((height, VECTORS), dtype), recent=aligned((VECTORS, side), dtype))
 
 
@@ -56,6 +54,9 @@ def allocate_scratch(z: Shifted, side: int) -> Scratch:
 def _centred(y: Rows, row: int, left: int, count: int) -> Any:
     """One vector of a row, before weights. `count` is `read`'s."""
     z = y.z
+    left += y.columns.start
+    if y.rows_ahead:
+        prefetch(address_of(z.x, row + y.rows_ahead, left))
     affine = affine_of_row(z.affine, row) if z.by_row else affine_of_columns(z.affine, left)
     if y.is_scaled:
         return centred(z, row, left, count, affine)
@@ -65,6 +66,8 @@ def _centred(y: Rows, row: int, left: int, count: int) -> Any:
 @helper
 def _prefetch_turn(y: Rows, address: int, step: int) -> int:
     """For a turn of a loop, which reads two vectors. It returns the next turn's address."""
+    if y.rows_ahead:
+        return address
     prefetch(address)
     if 2 * y.z.x.itemsize * lanes(y.z.affine) > LINE_BYTES:
         prefetch(address + step)
@@ -127,7 +130,10 @@ def _add_rows(
 
 
 @helper
-def _move_sums(recent: np.ndarray, out: np.ndarray) -> None:
+def _move_sums(rows: Span, slab: Span, recent: np.ndarray, out: np.ndarray) -> None:
+    """After the last slab of the rows, and whenever DEPTH more of them have been summed."""
+    if slab.stop < rows.stop and (slab.stop - rows.start) % DEPTH >= slab.stop - slab.start:
+        return
     for j in range(VECTORS):
         for left in range(0, out.shape[1], lanes(recent)):
             add_to(out, (j, left), load(recent, (j, left)))
@@ -137,7 +143,7 @@ def _move_sums(recent: np.ndarray, out: np.ndarray) -> None:
 @inlined
 def _tail(y: Rows) -> Run:
     """The columns after the last whole vector."""
-    columns = y.z.x.shape[1]
+    columns = y.columns.stop - y.columns.start
     values = columns % lanes(y.z.affine)
     return Run(columns - values, columns, values)
 
@@ -172,36 +178,81 @@ def _weight(scores: np.ndarray, roots: np.ndarray) -> None:
             scores[row, j] *= roots[row] * roots[row]
 
 
+@inlined
+def _rows(z: Shifted, columns: Span, by_row: Flag, is_scaled: Flag, rows_ahead: int) -> Rows:
+    constant = Shifted(z.x, z.affine, z.fill, z.roots, by_row is not None)
+    return Rows(constant, columns, is_scaled is not None, rows_ahead)
+
+
 @kernel
-def sweep(
+def sweep_rows(
     z: Shifted,
     by_row: Flag,
     is_scaled: Flag,
     rows: Span,
     b: np.ndarray,
-    scores: np.ndarray,
     scratch: Scratch,
     out: np.ndarray,
 ) -> None:
-    """scores = z[rows] @ b.T, then out += scores.T @ z[rows], a slab at a time.
-
-    An empty b skips the first product, and an empty out the second. With both, `scores` is
-    empty, and z's roots weight the rows. Otherwise the caller applies the roots.
-    """
-    y = Rows(Shifted(z.x, z.affine, z.fill, z.roots, by_row is not None), is_scaled is not None)
-    height = len(scratch.scores)
-    is_fused = scores.size == 0
+    """out += (b @ z[rows].T) @ z[rows], a slab at a time. z's roots weight the rows."""
+    y = _rows(z, Span(0, z.x.shape[1]), by_row, is_scaled, 0)
+    scores, recent = scratch
     # The next slab is prefetched at an even pace, half of it by each product.
-    step = z.x.itemsize * lanes(b) // (2 if is_fused else 1)
-    for top in range(rows.start, rows.stop, height):
-        slab = Span(top, min(top + height, rows.stop))
-        slab_scores = scratch.scores if is_fused else scores[top : slab.stop]
-        address = address_of(z.x, slab.stop, 0)
-        if b.size:
-            address = _score_slab(y, slab, b, slab_scores, Prefetch(address, step))
-        if is_fused:
-            _weight(slab_scores, z.roots[top : slab.stop])
-        if out.size:
-            _add_slab(y, slab, slab_scores, scratch.recent, Prefetch(address, step))
-            if slab.stop == rows.stop or (slab.stop - rows.start) % DEPTH < height:
-                _move_sums(scratch.recent, out)
+    step = z.x.itemsize * lanes(b) // 2
+    for top in range(rows.start, rows.stop, len(scores)):
+        slab = Span(top, min(top + len(scores), rows.stop))
+        address = _score_slab(y, slab, b, scores, Prefetch(address_of(z.x, slab.stop, 0), step))
+        _weight(scores, z.roots[top : slab.stop])
+        _add_slab(y, slab, scores, recent, Prefetch(address, step))
+        _move_sums(rows, slab, recent, out)
+
+
+@inlined
+def _sum_block(y: Rows, v: np.ndarray, scratch: Scratch, sums: np.ndarray) -> None:
+    """sums = v.T @ y."""
+    height = len(scratch.scores)
+    sums.fill(0)
+    for top in range(0, len(v), height):
+        slab = Span(top, min(top + height, len(v)))
+        _add_slab(y, slab, v[top:], scratch.recent, Prefetch(0, 0))
+        _move_sums(Span(0, len(v)), slab, scratch.recent, sums)
+
+
+@inlined
+def _score_block(y: Rows, b: np.ndarray, scores: np.ndarray, out: np.ndarray) -> None:
+    """out += y @ b.T."""
+    for top in range(0, len(out), len(scores)):
+        slab = Span(top, min(top + len(scores), len(out)))
+        _score_slab(y, slab, b, scores, Prefetch(0, 0))
+        for row in range(top, slab.stop):
+            for j in range(VECTORS):
+                out[row, j] += scores[row - top, j]
+
+
+@kernel
+def sweep_columns(
+    z: Shifted,
+    by_row: Flag,
+    is_scaled: Flag,
+    columns: Span,
+    v: np.ndarray,
+    scratch: Scratch,
+    sums: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """out += z[:, columns] @ (z[:, columns].T @ v). z's roots weight the columns.
+
+    It takes a block of them at a time, as wide as the scratch `sums`, so that the second product
+    finds them in cache.
+    """
+    b = scratch.recent
+    for start in range(columns.start, columns.stop, sums.shape[1]):
+        stop = min(start + sums.shape[1], columns.stop)
+        y = _rows(z, Span(start, stop), by_row, is_scaled, ROWS_AHEAD)
+        _sum_block(y, v, scratch, sums)
+        for j in range(VECTORS):
+            for i in range(stop - start):
+                root = z.roots[start + i] if z.roots.size else 1.0
+                b[j, i] = sums[j, i] * root * root
+        _score_block(y, b, scratch.scores, out)
+        b.fill(0)
