@@ -12,8 +12,10 @@ from ..simd.stored import ONE_LOAD, address_of, prefetch, read, readable
 from ..simd.vectors import lanes, load, multiply_add, splat, store, where_nan
 
 DEPTH = 256  # products summed in float32 before they move to float64
-STREAMS = 8  # rows read side by side: few enough for the hardware prefetcher to follow
-ROWS_AHEAD = 16  # are prefetched
+STREAMS = 8  # long rows read side by side: few enough for the hardware prefetcher to follow
+BAND_BYTES = 8 << 10  # of short rows that are read side by side, since they then stay in L1
+UNROLLED_ROWS = 4  # as many as the narrowest strip has, if it is transposed
+ROWS_AHEAD = 16  # are prefetched, at least
 
 HIGH, SCALE, LOW = range(3)  # the rows of `Shifted.affine`
 
@@ -116,24 +118,31 @@ def centred(z: Shifted, row: int, left: int, count: int, affine: tuple[Any, Any,
     return multiply_add(filled(z, row, left, count) - high, scale, low)
 
 
-@inlined
-def _pack_streams(z: Shifted, top: int, columns: Span, out: np.ndarray, layout: Layout) -> None:
-    """The usual case, of STREAMS rows that have no weights and can be loaded as vectors."""
+@helper
+def _pack_usual(
+    z: Shifted, by_row: bool, rows: Span, columns: Span, out: np.ndarray, layout: Layout, ahead: int
+) -> None:
+    """For a multiple of UNROLLED_ROWS that have no weights and can be loaded as vectors."""
     x = z.x
+    z = Shifted(x, z.affine, z.fill, z.roots, by_row)
     offset = layout.offset
     for left in range(columns.start, columns.stop, lanes(out)):
         affine = affine_of_columns(z.affine, 0 if z.by_row else left)
-        for i in range(STREAMS):
-            if z.by_row:
-                affine = affine_of_row(z.affine, top + i)
-            value = centred(z, top + i, left, ONE_LOAD, affine)
-            store(out, offset + i * layout.row_step, value)
-            prefetch(address_of(x, top + i + ROWS_AHEAD, left))
+        for top in range(rows.start, rows.stop, UNROLLED_ROWS):
+            for i in range(UNROLLED_ROWS):
+                row = top + i
+                if z.by_row:
+                    affine = affine_of_row(z.affine, row)
+                value = centred(z, row, left, ONE_LOAD, affine)
+                store(out, offset + (row - rows.start) * layout.row_step, value)
+                prefetch(address_of(x, row + ahead, left))
         offset += layout.vector_step
 
 
 @inlined
-def _pack_any(z: Shifted, rows: Span, columns: Span, out: np.ndarray, layout: Layout) -> None:
+def _pack_any(
+    z: Shifted, rows: Span, columns: Span, out: np.ndarray, layout: Layout, ahead: int
+) -> None:
     x = z.x
     width = lanes(out)
     offset = layout.offset
@@ -146,7 +155,7 @@ def _pack_any(z: Shifted, rows: Span, columns: Span, out: np.ndarray, layout: La
             if z.roots.size:
                 value = value * (load(z.roots, left) if z.by_row else splat(z.roots[row]))
             store(out, offset + (row - rows.start) * layout.row_step, value)
-            prefetch(address_of(x, row + ROWS_AHEAD, left))
+            prefetch(address_of(x, row + ahead, left))
         offset += layout.vector_step
 
 
@@ -154,10 +163,16 @@ def _pack_any(z: Shifted, rows: Span, columns: Span, out: np.ndarray, layout: La
 def pack(z: Shifted, rows: Span, columns: Span, out: np.ndarray, layout: Layout) -> None:
     """Write z[rows, columns] to out, whose dtype is z's. A row's spare lanes hold anything."""
     is_usual = not z.roots.size and can_load_vectors(z.x, rows, columns.stop + lanes(out) - 1)
-    for top in range(rows.start, rows.stop, STREAMS):
+    height = STREAMS * max(1, BAND_BYTES // (STREAMS * max(1, abs(z.x.strides[0]))))
+    for top in range(rows.start, rows.stop, height):
+        band = Span(top, min(top + height, rows.stop))
         offset = layout.offset + (top - rows.start) * layout.row_step
         part = Layout(offset, layout.vector_step, layout.row_step)
-        if is_usual and top + STREAMS <= rows.stop:
-            _pack_streams(z, top, columns, out, part)
+        # Not past the last row: a CPU is slow to find that an address is not mapped.
+        ahead = min(max(ROWS_AHEAD, height), len(z.x) - band.stop)
+        if not is_usual or (band.stop - top) % UNROLLED_ROWS:
+            _pack_any(z, band, columns, out, part, ahead)
+        elif z.by_row:  # a constant in each call, or LLVM asks again for every vector
+            _pack_usual(z, True, band, columns, out, part, ahead)
         else:
-            _pack_any(z, Span(top, min(top + STREAMS, rows.stop)), columns, out, part)
+            _pack_usual(z, False, band, columns, out, part, ahead)
