@@ -13,12 +13,15 @@ from ...sizes import ceil_div, round_up
 from ...threads import Span, run, split
 from ..buffers import aligned
 from ..mirror import mirror
-from ..simd import LINE_BYTES, MAX_LANES, VECTOR_BYTES
-from ..simd.codes import CODES
+from ..simd import HAS_AVX2, HAS_POPCOUNT, HAS_VNNI, LINE_BYTES, MAX_LANES, VECTOR_BYTES
+from ..simd.bits import BITS
+from ..simd.codes import LARGEST_CODED
 from ..simd.formats import PAIRS, rows_per_term
 from ..totals import added_up, own_outputs
 from . import coded, covariance, division, fixed_point, integers
-from .packing import DEPTH, Memory, in_memory_order
+from .byte_centring import as_sums_of_quads, centre_product
+from .covariance import Runs
+from .packing import DEPTH, in_memory_order, is_column_major
 from .strips import Floats, Panel, allocate_panels
 
 SPARE_COLUMNS = LINE_BYTES // 8  # after each row of z.T @ z, so that rows do not share cache sets
@@ -37,22 +40,37 @@ class _Packing(NamedTuple):
         """Columns that are packed together."""
         return max(MAX_LANES, VECTOR_BYTES // self.dtype.itemsize)
 
+    @property
+    def height(self) -> int:
+        """Rows of a slab."""
+        return self.terms * rows_per_term(self.dtype)
+
 
 def scatter(z: Centred, n_threads: int) -> tuple[np.ndarray, np.ndarray]:
     """z.T @ z, and z's `moments`. In fixed point those are of the values before rounding."""
     if integers.suits(z):
-        u = integers.as_bytes(z, n_threads)
-        product, moments = _product(z, _byte_packing(u, z.shape[1]), n_threads)
-        moments = integers.centre_product(z, u, product, moments, n_threads)
+        u = integers.as_bytes(z, _small_bytes(z.shape[1]), n_threads)
+        packing = _byte_packing(u, z.shape[1])
+        product, moments = _product(z, packing, n_threads)
+        if packing.dtype == BITS:
+            as_sums_of_quads(product, moments, z.shape[0], n_threads)
+        moments = centre_product(z, u, product, moments, n_threads)
     else:
         product, moments = _product(z, _float_packing(z), n_threads)
     mirror(product, n_threads)
     return product, moments
 
 
+def _small_bytes(columns: int) -> int | None:
+    """The largest value for which this CPU has a quicker format, if it has one."""
+    if HAS_AVX2 and not HAS_VNNI:
+        return integers.LARGEST_SMALL
+    return LARGEST_CODED if HAS_POPCOUNT and columns >= coded.FEWEST_COLUMNS else None
+
+
 def _byte_packing(u: integers.Bytes, columns: int) -> _Packing:
     if coded.suits(u, columns):
-        return _Packing(partial(coded.coded, u), CODES, coded.TERMS)
+        return _Packing(partial(coded.coded, u), coded.FORMAT, coded.TERMS)
     return _Packing(lambda: u, u.ones.dtype, integers.TERMS)
 
 
@@ -81,20 +99,31 @@ def _product(z: Centred, packing: _Packing, n_threads: int) -> tuple[np.ndarray,
     return out[:d, :d], panels.moments[:, :, :d].sum(axis=0)
 
 
+def _runs_of(x: np.ndarray) -> Runs:
+    """x's memory, or none if no two of its values are adjacent."""
+    if x.flags.c_contiguous:
+        return Runs(x.ctypes.data, size=x.nbytes, number=1, stride=0)
+    if is_column_major(x):
+        x = x.T
+    size = x[0].nbytes if x.strides[1] == x.itemsize else 0
+    return Runs(x.ctypes.data, size=size, number=len(x), stride=x.strides[0])
+
+
 def _add_by_rows(
     z: Centred, packing: _Packing, row_products: int, workers: int, shape: tuple[int, int]
 ) -> tuple[np.ndarray, Panel]:
     """Each thread packs and multiplies rows of its own, into an output of its own."""
     n, d = z.shape
     stored = z.x.T if z.transposed else z.x
-    first_row = Memory(stored.ctypes.data, d * stored.itemsize if stored.flags.c_contiguous else 0)
+    first_slab = _runs_of(stored[: packing.height])
     panels = allocate_panels(workers, d, packing.terms, packing.dtype)
     outs = own_outputs(workers, shape)
 
     def work(task: tuple[int, Span]) -> None:
         group, rows = task
         panel = Panel(*(array[group] for array in panels))
-        covariance.add_rows(packing.matrix(), first_row, rows, Span(0, d), panel, outs[group])
+        y = packing.matrix()
+        covariance.add_rows(y, first_slab, stored.strides[0], rows, Span(0, d), panel, outs[group])
 
     for spans in division.row_groups(n, row_products, workers, groups=workers):
         run(work, enumerate(spans), workers)
@@ -109,7 +138,7 @@ def _add_by_blocks(
     When a thread finds no block left, it goes on to pack the next round's rows in other panels.
     """
     n, d = z.shape
-    height = packing.terms * rows_per_term(packing.dtype)
+    height = packing.height
     slab_bytes = packing.terms * d * packing.dtype.itemsize
     slabs = division.slabs_per_round(slab_bytes, height * row_products, workers)
     spans = split(n, ceil_div(n, slabs * height), height)

@@ -23,6 +23,7 @@ OWN_OUTPUTS_BYTES = 24 << 20  # at most, for every thread to have its own z.T @ 
 ROUND_BYTES = 4 << 20  # of packed rows for each thread, where they share the output
 BLOCK_COLUMNS = 192  # of a block of that output, which stays in L2 while a round's rows pass
 BLOCK_MULTIPLE = 48  # blocks start where a whole tile does, at every vector width
+ROW_MULTIPLE = 32  # groups of rows start on a whole term of any format: only the last is padded
 BLOCKS_PER_WORKER = 8  # at least, where the output is large enough
 PACKED_COLUMNS = 256  # of one slab, in a task that packs them
 SUMMED_COLUMNS = 1024  # at least, in a task that sums them over all the rows
@@ -72,7 +73,7 @@ def row_groups(n: int, row_products: int, workers: int, groups: int) -> Iterator
     """For each round of a sum over n rows, its rows divided between groups."""
     round_count = n * row_products // (workers * ROUND_PRODUCTS)
     for first, stop in rounds(split(n, round_count, DEPTH), n):
-        spans = split(stop - first, groups, MAX_LANES)
+        spans = split(stop - first, groups, ROW_MULTIPLE)
         yield [Span(first + span.start, first + span.stop) for span in spans]
 
 

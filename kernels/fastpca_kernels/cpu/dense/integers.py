@@ -9,11 +9,9 @@ from ...sizes import round_up
 from ...threads import Span, run, split
 from ..buffers import aligned
 from ..jit import helper, inlined
-from ..outer import subtract_outer
-from ..simd import HAS_AVX2, HAS_VNNI
+from ..simd import HAS_VNNI
 from ..simd.formats import (
     PAIRS,
-    QUAD_BIAS,
     QUADS,
     bytes_along,
     bytes_down,
@@ -53,13 +51,13 @@ def suits(z: Centred) -> bool:
     return np.array_equal(z.shift, z.shift.clip(limits.min, limits.max).round())
 
 
-def _bound(x: np.ndarray, shift: np.ndarray, n_threads: int) -> int:
-    """The largest of the values and the shifts if they are all small, and else LARGEST_BYTE."""
-    if shift.min() < 0 or max(shift.max(), x[:GLANCED_ROWS].max()) > LARGEST_SMALL:
+def _bound(x: np.ndarray, shift: np.ndarray, limit: int, n_threads: int) -> int:
+    """The largest of the values and the shifts if it is within a limit, and else LARGEST_BYTE."""
+    if shift.min() < 0 or max(shift.max(), x[:GLANCED_ROWS].max()) > limit:
         return LARGEST_BYTE
     largest = [shift.max()]
     run(lambda rows: largest.append(x[slice(*rows)].max()), split(len(x), n_threads), n_threads)
-    return int(max(largest)) if max(largest) <= LARGEST_SMALL else LARGEST_BYTE
+    return int(max(largest)) if max(largest) <= limit else LARGEST_BYTE
 
 
 def _in_lanes(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
@@ -70,11 +68,14 @@ def _in_lanes(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
     return lanes.view(dtype)
 
 
-def as_bytes(z: Centred, n_threads: int) -> Bytes:
-    """In the quickest format in which this CPU can multiply z's values."""
+def as_bytes(z: Centred, small: int | None, n_threads: int) -> Bytes:
+    """In the quickest format in which this CPU can multiply z's values.
+
+    Values up to `small` are quicker, so it looks whether they all are.
+    """
     column_major = is_column_major(z.x)
     x = readable((z.x.T if column_major else z.x).view(np.uint8))
-    largest = _bound(x, z.shift, n_threads) if HAS_AVX2 and not HAS_VNNI else LARGEST_BYTE
+    largest = LARGEST_BYTE if small is None else _bound(x, z.shift, small, n_threads)
     is_small = largest <= LARGEST_SMALL
     offset = SIGNED_OFFSET if z.x.dtype.kind == "i" and not is_small else 0
     dtype = QUADS if HAS_VNNI or is_small else PAIRS
@@ -86,34 +87,6 @@ def as_bytes(z: Centred, n_threads: int) -> Bytes:
         ones=_in_lanes(np.ones(rows_per_term(dtype)), dtype),
         shifts=_in_lanes(z.shift + offset if z.transposed else np.empty(0), dtype),
     )
-
-
-def centre_product(
-    z: Centred, u: Bytes, product: np.ndarray, moments: np.ndarray, n_threads: int
-) -> np.ndarray:
-    """Turn the tiles' sums for u.T @ u into z.T @ z, in place, and return z's moments.
-
-    Until the scale is applied every number is whole and under 2 ** 53, so nothing is rounded.
-    """
-    n, d = z.shape
-    shifts = z.shift + u.offset
-    padded_rows = round_up(n, rows_per_term(QUADS))
-    sums = moments[BY_ONES] + QUAD_BIAS * padded_rows
-    if z.transposed:
-        by_shifts = moments[BY_SHIFTS] + QUAD_BIAS * shifts.sum()
-        left = [by_shifts - np.sum(shifts**2) - QUAD_BIAS * sums, np.ones(d)]
-        right = [np.ones(d), by_shifts]
-        centred_sums = sums - shifts.sum()
-    else:
-        centred_sums = sums - n * shifts
-        left = [sums, shifts]
-        right = [shifts - QUAD_BIAS, centred_sums]
-    for column, row in zip(left, right, strict=True):
-        subtract_outer(product, column, row, n_threads)
-    scale = z.scale[0]
-    if scale != 1:
-        product *= scale**2
-    return np.array([centred_sums * scale, product.diagonal()])
 
 
 @inlined

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...sizes import ceil_div
+from ...sizes import ceil_div, round_up
 from ...threads import Span
 from ..buffers import aligned
 from ..jit import helper
-from ..simd import VECTOR_BYTES
+from ..simd import MAX_LANES, VECTOR_BYTES
 from ..simd.vectors import (
     absolute,
     add_to,
@@ -50,7 +50,7 @@ class Floats(NamedTuple):
 
 def allocate_panels(count: int, columns: int, terms: int, dtype: np.dtype) -> Panel:
     width = VECTOR_BYTES // dtype.itemsize
-    strips = ceil_div(columns, width)
+    strips = ceil_div(round_up(columns, MAX_LANES), width)
     return Panel(
         strips=aligned((count, strips, terms + SPARE_ROWS, width), dtype, zero=False),
         steps=aligned((count, strips * width), np.float64),

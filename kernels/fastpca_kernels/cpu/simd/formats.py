@@ -7,6 +7,7 @@ PAIRS   two int16.
 QUADS   four uint8. With VNNI the right factor counts as QUAD_BIAS less than it is, because the
         instruction takes it as signed. Otherwise sums are of 16 bits, so values must be small.
 CODES   two values from 0 to 2, in a lane of one byte. See `codes`.
+BITS    32 such values, in a lane of eight bytes. See `bits`.
 """
 
 from collections.abc import Callable
@@ -17,7 +18,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from . import HAS_AVX512, HAS_VNNI, VECTOR_BYTES, codegen, codes
+from . import HAS_AVX512, HAS_VNNI, VECTOR_BYTES, bits, codegen, codes
 from .codegen import F32, I8, I16, I32, I64, Array, Intrinsic, advance, define, same_lanes
 from .vectors import Vector
 
@@ -25,7 +26,7 @@ PAIRS = np.dtype(np.int32)
 QUADS = np.dtype(np.uint32)
 QUAD_BIAS = 128 if HAS_VNNI else 0
 _ROUNDER = 1.5 * 2**23  # adding it rounds a float32 to a whole number, which its low bits then hold
-_ROWS_PER_LANE = {"int32": 2, "uint32": 4, "uint8": 2}
+_ROWS_PER_LANE = {"int32": 2, "uint32": 4, "uint8": 2, "uint64": bits.BITS_ROWS}
 _WORDS = ir.VectorType(I32, VECTOR_BYTES // 4)
 _HALVES = ir.VectorType(I16, VECTOR_BYTES // 2)
 _BYTES = ir.VectorType(I8, VECTOR_BYTES)
@@ -77,6 +78,8 @@ def format_of(dtype: types.Type) -> Format:
         return Format(_add_quads) if HAS_VNNI else Format(_add_small_quads, _add_halves)
     if dtype.name == codes.CODES.name:
         return Format(codes.add_products, spread=codes.table_of)
+    if dtype.name == bits.BITS.name:
+        return Format(bits.add_counts)
     return Format(codegen.multiply_add)
 
 

@@ -49,11 +49,20 @@ def test_any_values_in_any_layout(values, layout):
 @pytest.mark.parametrize("values", [[0, 1, 2], [2], [2, 3]], ids=str)
 def test_many_columns_of_genotypes(values, layout):
     rng = np.random.default_rng(0)
-    for n, d in (3, coded.FEWEST_COLUMNS), (1101, coded.STAGED_COLUMNS + 75):
+    for n, d in (3, coded.FEWEST_COLUMNS), (1101, coded.STAGED_COLUMNS + 69):
         x = rng.choice(np.array(values, "i1"), (n, d))
         assert_exact(uncentred(layout(x), np.float64)._replace(shift=rng.choice([0.0, 2], d)))
         wide = uncentred(layout(x.T), np.float64)._replace(shift=rng.choice([0.0, 1, 2], n))
         assert_exact(wide.T, n_threads=9)
+
+
+@pytest.mark.parametrize("has_own_outputs", [False, True])
+def test_genotypes_in_several_panels(has_own_outputs, monkeypatch):
+    monkeypatch.setattr(dense.division, "has_own_outputs", lambda *_: has_own_outputs)
+    monkeypatch.setattr(dense.division, "ROUND_PRODUCTS", 1 << 30)
+    x = np.random.default_rng(0).integers(0, 3, (8243, coded.FEWEST_COLUMNS + 3), "i1")
+    x[:, 0] = 2  # whose sums are the largest
+    assert_exact(uncentred(x, np.float64))
 
 
 def test_one_large_value_among_small_ones():
