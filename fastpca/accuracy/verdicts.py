@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .._utils.spans import spans
 from ..backends import Backend
 from ..blocks import to_host
 from .contract import RESOLUTION, Contract
@@ -29,10 +30,11 @@ def null_directions(spectrum: Spectrum, rounding: StorageRounding, backend: Back
     # An iteration that was cut short has a large error bound, but its values are still real.
     solver_error = np.minimum(NULL_MARGIN * spectrum.errors, LARGEST_NULL * values[:1])
     null = values <= solver_error + rounding.largest()
-    if null.any():
-        suspects = spectrum.vectors[backend.xp.asarray(np.flatnonzero(null))]
-        storage_error = rounding.along(suspects, backend.xp)
-        null[null] = values[null] <= solver_error[null] + storage_error
+    suspects = np.flatnonzero(null)
+    for span in spans(len(suspects), backend.slab_rows(spectrum.vectors.shape[1])):
+        some = suspects[span]
+        storage_error = rounding.along(spectrum.vectors[backend.xp.asarray(some)], backend.xp)
+        null[some] = values[some] <= solver_error[some] + storage_error
     return null
 
 

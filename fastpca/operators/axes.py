@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from contextlib import nullcontext
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +18,8 @@ from ..blocks import Array, on_device, to_host
 MANY_AXES = 64  # with more, their products with each other cost more than probing those
 PROBES = 16
 NEARLY_ORTHOGONAL = 1.5  # cosines that sum to less make one round of Cholesky QR exact
+LARGEST_ROUNDING = 1e-3  # of the cosines, as a round magnifies it: the next one can remove so much
+ROUNDS = 3  # the images of null vectors are only rounding, and usually take two
 PART_VALUES = 1 << 18  # fewer are not worth waking a thread for
 PART_COLUMNS = 2  # for each axis, at least, so that the threads' own sums take little memory
 SLAB_COLUMNS = 2048  # at a time, so that they stay in cache and float32 rounds no long sum
@@ -29,11 +32,12 @@ def orthonormalised(backend: Backend, images: Array, cosine: float) -> Array:
     Many images are only normalised, if their cosines are already within the one that is given.
     They may be overwritten.
     """
-    if not on_device(images):
-        if _orthonormalise_in_place(_Slabs(images, backend.n_threads), cosine):
-            return images
-    elif (triangle := _inverse_cholesky(to_host(images @ images.T))) is not None:
-        return backend.xp.asarray(triangle) @ images
+    if on_device(images):
+        step = _cholesky_step(to_host(images @ images.T), images.dtype)
+        if step is not None and step.is_exact:
+            return backend.xp.asarray(step.triangle) @ images
+    elif _orthonormalise_in_place(_Slabs(images, backend.n_threads), cosine):
+        return images
     orthonormal, _ = backend.xp.linalg.qr(images.T)
     return orthonormal.T
 
@@ -72,17 +76,20 @@ class _Slabs:
 
 
 def _orthonormalise_in_place(slabs: _Slabs, cosine: float) -> bool:
-    """False if they are too far from orthogonal for that."""
-    if slabs.count > MANY_AXES:
-        squares = slabs.sum(lambda slab: np.einsum("ij,ij->i", slab, slab))
-        if squares.all() and _largest_cosines(slabs, squares) <= cosine:
-            slabs.change(partial(_scale, (squares**-0.5).astype(slabs.dtype)))
+    """False if they are too nearly dependent for that."""
+    for _ in range(ROUNDS):
+        if slabs.count > MANY_AXES:
+            squares = slabs.sum(lambda slab: np.einsum("ij,ij->i", slab, slab))
+            if squares.all() and _largest_cosines(slabs, squares) <= cosine:
+                slabs.change(partial(_scale, (squares**-0.5).astype(slabs.dtype)))
+                return True
+        step = _cholesky_step(slabs.sum(lambda slab: slab @ slab.T), slabs.dtype)
+        if step is None:
+            return False
+        slabs.change(partial(_combine, step.triangle.astype(slabs.dtype)))
+        if step.is_exact:
             return True
-    triangle = _inverse_cholesky(slabs.sum(lambda slab: slab @ slab.T))
-    if triangle is None:
-        return False
-    slabs.change(partial(_combine, triangle.astype(slabs.dtype)))
-    return True
+    return False
 
 
 def _largest_cosines(slabs: _Slabs, squares: np.ndarray) -> float:
@@ -99,22 +106,39 @@ def _largest_cosines(slabs: _Slabs, squares: np.ndarray) -> float:
     return np.linalg.norm(errors.reshape(-1, PROBES), axis=1).max()
 
 
-def _inverse_cholesky(gram: np.ndarray) -> np.ndarray | None:
-    """A lower triangle. None if the vectors are far from orthogonal."""
+class _Step(NamedTuple):
+    """A round of Cholesky QR."""
+
+    triangle: np.ndarray  # a lower one, by which to multiply the vectors
+    is_exact: bool  # or they need another round
+
+
+def _cholesky_step(gram: np.ndarray, dtype: np.dtype) -> _Step | None:
+    """None if one of the vectors adds no more than rounding to those before it."""
     lengths = np.sqrt(gram.diagonal())
     if not lengths.all():
         return None
     cosines = gram / lengths / lengths[:, None]
-    if not abs(cosines).sum(axis=0).max() < NEARLY_ORTHOGONAL:
+    is_exact = bool(abs(cosines).sum(axis=0).max() < NEARLY_ORTHOGONAL)
+    try:
+        inverse = _inverse_cholesky(cosines)
+    except np.linalg.LinAlgError:
         return None
-    if len(gram) <= MANY_AXES:  # importing SciPy's LAPACK would take longer than a small fit
-        return np.linalg.inv(np.linalg.cholesky(cosines)) / lengths
-    from scipy.linalg.lapack import dpotrf, dtrtri
+    if not abs(inverse).max() ** 2 * np.finfo(dtype).eps < LARGEST_ROUNDING:
+        return None
+    return _Step(inverse / lengths, is_exact)
+
+
+def _inverse_cholesky(matrix: np.ndarray) -> np.ndarray:
+    if len(matrix) <= MANY_AXES:  # importing SciPy's LAPACK would take longer than a small fit
+        return np.linalg.inv(np.linalg.cholesky(matrix))
+    from scipy.linalg import cholesky
+    from scipy.linalg.lapack import dtrtri
 
     with blas_threads(1):  # SciPy has a BLAS of its own, whose threads would spin against NumPy's
-        factor, _ = dpotrf(cosines.T, lower=True, overwrite_a=True)
+        factor = cholesky(matrix.T, lower=True, overwrite_a=True, check_finite=False)
         inverse, _ = dtrtri(factor, lower=True, overwrite_c=True)
-    return inverse / lengths
+    return inverse
 
 
 def _scale(factors: np.ndarray, slab: np.ndarray) -> None:

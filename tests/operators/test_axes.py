@@ -35,6 +35,20 @@ def test_a_small_cosine_with_a_large_value_is_removed():
     assert abs(found[-1] @ BASIS[0]) < 1e-7
 
 
+@pytest.mark.parametrize("count", [10, COUNT])
+@pytest.mark.parametrize("outside", [1, 1e-4, 1e-9, 0])
+def test_images_that_are_rounding_leave_the_others_as_they_are(monkeypatch, count, outside):
+    if outside > 1e-5:
+        monkeypatch.delattr(np.linalg, "qr")
+    real = count - 3
+    images = BASIS[:count].copy()
+    mixtures = np.random.default_rng(0).normal(size=(3, real))
+    images[real:] = 1e-16 * (mixtures @ BASIS[:real] + outside * BASIS[real:count])
+    found = axes.orthonormalised(HOST, images, COSINE["f8"])
+    np.testing.assert_allclose(found @ found.T, np.eye(count), rtol=0, atol=1e-12)
+    np.testing.assert_allclose(abs(found[:real]), abs(BASIS[:real]), rtol=0, atol=1e-14)
+
+
 def test_images_that_are_zero_get_a_direction():
     images = BASIS.astype("f4")
     images[-2:] = 0
