@@ -5,7 +5,7 @@ import numpy as np
 from .._utils.spans import spans
 from ..backends import Backend
 from ..blocks import to_host
-from .contract import RESOLUTION, Contract
+from .contract import RESOLUTION, Contract, allowance
 from .rounding import FLOAT64_SUMS, GRADED
 from .spectrum import Spectrum
 from .storage import StorageRounding
@@ -77,6 +77,24 @@ def deflatable(spectrum: Spectrum, contract: Contract, top: float) -> int:
     # 1e-15 of the first value. To keep that under the floor, each round goes only so far down.
     shares = spectrum.values / top
     return int(np.argmin(resolved & (shares >= shares[0] ** 2 / DEFLATION_MARGIN)))
+
+
+def apparent_rank(spectrum: Spectrum, contract: Contract, top: float) -> int:
+    """How many leading pairs are resolved, if the next may be null. Otherwise 0."""
+    count = int(np.argmin(contract.resolves(spectrum, top)))
+    return count if spectrum.values[count] <= spectrum.errors[count] else 0
+
+
+def deflation_was_harmless(spectrum: Spectrum, count: int, contract: Contract, top: float) -> bool:
+    """Whether the values after `count` are resolved, though that is more than were `deflatable`.
+
+    What the deflated pairs' errors leave behind only adds to a value, so it is no larger than that.
+    """
+    values = spectrum.values
+    left_behind = EXACT_HEAD**2 * values[0] * (values[0] / values[count - 1])
+    tail = values[count:]
+    allowed = 2 * allowance(tail, min(contract.tol, contract.default_tol), RESOLUTION, top)
+    return bool((np.minimum(tail, left_behind) <= allowed).all())
 
 
 def exact_enough_to_deflate(spectrum: Spectrum, count: int) -> bool:

@@ -1,6 +1,7 @@
 """Take the large eigenvalues out, to find what their rounding had hidden."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -23,6 +24,25 @@ def resolve_small_values(
     count = verdicts.deflatable(spectrum, contract, top)
     if not count:
         return spectrum
+    beyond = partial(_solve_beyond, solver, operator, request, contract, spectrum)
+    rank = verdicts.apparent_rank(spectrum, contract, top)
+    if rank > count:
+        at_once = beyond(rank)
+        if verdicts.deflation_was_harmless(at_once, rank, contract, top):
+            return at_once
+    return beyond(count)
+
+
+def _solve_beyond(
+    solver: Solver,
+    operator: Operator,
+    request: Request,
+    contract: Contract,
+    spectrum: Spectrum,
+    count: int,
+) -> Spectrum:
+    """With its first `count` pairs deflated, and the others found again."""
+    top = max(request.top, spectrum.values[0])
     head = spectrum
     if not verdicts.exact_enough_to_deflate(spectrum, count):
         head = solver.solve(operator, replace(request, count=count, target_sum=None, tol=0.0))
