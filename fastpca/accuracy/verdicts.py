@@ -106,6 +106,8 @@ def may_be_coupled(tail: Spectrum, contract: Contract, top: float, rows: int) ->
 
     After a huge term, a long sum may round every further one the same way.
     """
+    if tail.values[0] <= RESOLUTION**2 * top:  # its residuals are at most RESOLUTION * top
+        return False
     return rows * SUMMING * top > contract.tol * tail.values[-1] + contract.floor * top
 
 

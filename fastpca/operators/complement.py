@@ -1,9 +1,16 @@
-"""Coordinates for the space that is orthogonal to a few vectors."""
+"""Coordinates for the space that is orthogonal to some vectors."""
 
 import numpy as np
 
 from ..backends import Backend
 from ..blocks import Array, to_host
+
+SMALL_SHARE = 1 / 4  # of the space: a basis of so little costs less than a reflector of the rest
+
+
+def complement_of(backend: Backend, head: Array) -> "Complement | SmallComplement":
+    is_small = len(head) >= (1 - SMALL_SHARE) * head.shape[1]
+    return SmallComplement(backend, head) if is_small else Complement(backend, head)
 
 
 class Complement:
@@ -28,3 +35,22 @@ class Complement:
 
     def _reflect(self, vectors: Array) -> Array:
         return vectors - vectors @ self.normals.T @ self.weights @ self.normals
+
+
+class SmallComplement:
+    """An orthonormal basis of it, from random vectors."""
+
+    def __init__(self, backend: Backend, head: Array) -> None:
+        removed, whole = head.shape
+        self.size = whole - removed
+        basis = backend.xp.asarray(np.random.default_rng(0).standard_normal((self.size, whole)))
+        for _ in range(2):  # the second round removes what the first has left of the head
+            outside = basis - basis @ head.T @ head
+            basis = backend.xp.linalg.qr(outside.T)[0].T
+        self.basis = basis
+
+    def to_parent(self, vectors: Array) -> Array:
+        return vectors @ self.basis
+
+    def from_parent(self, vectors: Array) -> Array:
+        return vectors @ self.basis.T

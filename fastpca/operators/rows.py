@@ -11,7 +11,7 @@ from ..accuracy.rounding import ScatterRounding
 from ..backends import Backend, Costs
 from ..blocks import Array
 from ..moments import CentredRows, stack_factors
-from .complement import Complement
+from .complement import complement_of
 from .corrected import CorrectedCovariance
 from .covariance import Covariance
 
@@ -98,7 +98,7 @@ class Deflated(RowOperator):
 
     def __init__(self, parent: RowOperator, head: Array) -> None:
         self.parent = parent
-        self.complement = Complement(parent.backend, head)
+        self.complement = complement_of(parent.backend, head)
         super().__init__(parent.backend, parent.costs, self.complement.size, parent.precision)
 
     def fold(self, function: Callable[[CentredRows], T], merge: Callable[[T, T], T]) -> T:
