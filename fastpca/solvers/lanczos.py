@@ -31,6 +31,8 @@ def small_block_lanczos(operator: Symmetric, request: Request) -> Spectrum:
 
 def _from_width(operator: Symmetric, request: Request, width: int) -> Spectrum:
     """The block doubles for as long as it may hide copies of a value."""
+    has_room = operator.backend.has_room
+    width = lanczos_costs.width_that_fits(operator.costs, request.likely_count, width, has_room)
     iterations = 0
     while True:
         with operator.backend.interleaved():

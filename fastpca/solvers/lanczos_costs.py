@@ -1,5 +1,6 @@
 """The modelled time and memory of block Lanczos."""
 
+from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ WIDTHS = (8, 16, 32, 48, 64)  # of a block: whole vector registers
 WORTH_TRYING = 0.8  # Lanczos is tried if it should take this share of a direct method's time
 RITZ_STEPS = 2  # all the Rayleigh-Ritz steps of a run cost about twice the last
 NEARLY_AS_QUICK = 1.15  # up to this ratio of forecasts, the smaller block was measured to win
+WIDE_BLOCK_SHARE = 0.5  # of the memory, that a block may need if it is not the smallest
 
 
 class Forecast(NamedTuple):
@@ -64,6 +66,20 @@ def seconds(costs: Costs, count: int) -> float:
 
 
 def memory(costs: Costs, count: int) -> float:
+    """The least that it needs, since a wider block is taken only where there is room."""
+    return _memory_with_width(costs, count, min(forecast(costs, count).width, WIDTHS[0]))
+
+
+def width_that_fits(costs: Costs, count: int, width: int, has_room: Callable[[float], bool]) -> int:
+    """`width`, or the widest smaller one that leaves room for the data's blocks and the answer."""
+    for candidate in reversed(WIDTHS[1:]):
+        size = _memory_with_width(costs, count, candidate)
+        if candidate <= width and has_room(size / WIDE_BLOCK_SHARE):
+            return candidate
+    return min(width, WIDTHS[0])
+
+
+def _memory_with_width(costs: Costs, count: int, width: int) -> float:
     """The basis, the vectors that a restart makes of it, and a Rayleigh-Ritz step."""
-    basis = min(capacity(count, forecast(costs, count).width), costs.columns)
+    basis = min(capacity(count, width), costs.columns)
     return 8 * costs.columns * (basis + 2 * count) + costs.speeds.eigh.memory(basis, basis)
