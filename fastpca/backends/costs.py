@@ -137,7 +137,10 @@ class Costs(NamedTuple):
         """X'(XV) for `width` vectors, as one step of an iteration."""
         if self.narrow and width <= self.narrow.vectors:
             widened = self.values * max(self.stored_bytes, self.product_bytes)
-            reads = 2 if self.column_major and self.columns > self.narrow.cached else 1
+            # 8-bit data is not given the benefit of the cache. Its X'X may be three times as quick
+            # as modelled, if its values are small, and Lanczos should not be tried in its place.
+            is_cached = self.columns <= self.narrow.cached and self.stored_bytes > 1
+            reads = 2 if self.column_major and not is_cached else 1
             return self.speeds.latency + self.fetch + reads * widened / self.narrow.read
         if self.density is None:
             # A vector register costs the same, however few of its lanes are in use.

@@ -110,6 +110,15 @@ def test_a_few_components_are_found_on_the_side_that_is_read_once(shape, order):
     assert chosen.handed_to(chosen.fallback).transposed == (shape[0] < shape[1])
 
 
+@pytest.mark.parametrize(
+    ("dtype", "k", "solver"), [("f4", 2, "lanczos"), ("i1", 10, "gram_eigh")], ids=["f4", "i1"]
+)
+def test_a_short_side_that_stays_in_cache_is_kept(dtype, k, solver):
+    source = InMemory.of(np.empty((2000, 70_000), dtype))
+    chosen = plan(source, get_backend("numba", 2), Settings(n_components=k))
+    assert (chosen.solver.name, chosen.transposed) == (solver, True)
+
+
 @pytest.mark.parametrize("time_budget", [0, np.inf])
 @pytest.mark.parametrize("wide", [False, True])
 def test_the_longer_side_gives_the_same_answer(monkeypatch, wide, time_budget):
