@@ -99,6 +99,9 @@ class Krylov:
     def restart(self, coordinates: Array) -> None:
         """Keep only these combinations of the basis, and the next block."""
         kept = len(coordinates)
+        # A backend's eigenvectors may be 1e-12 off orthonormal, and no residual would show what
+        # that adds to the basis. One Newton-Schulz step removes it.
+        coordinates = 1.5 * coordinates - 0.5 * (coordinates @ coordinates.T) @ coordinates
         products = self.projection[: self.filled, : self.known] @ coordinates.T
         following = self.basis[self.known : self.filled].copy()
         filled = kept + len(following)

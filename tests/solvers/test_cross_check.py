@@ -164,6 +164,15 @@ def test_lanczos_restarts_on_a_flat_spectrum(backend):
     assert pca.n_iter_ > 14
 
 
+def test_restarts_keep_machine_precision(backend):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(1000, 300)) * rng.random(300)
+    pca = PCA(10, svd_solver="arpack", backend=backend).fit(x)
+    axes = pca.components_
+    residuals = axes @ np.cov(x.T) - pca.explained_variance_[:, None] * axes
+    assert np.linalg.norm(residuals, axis=1).max() < 2e-14 * pca.explained_variance_[0]
+
+
 @pytest.mark.parametrize("shape", [(40_000, 37), (3000, 830), (300, 9000)])
 @pytest.mark.parametrize("dtype", ["f4", "f8", "i1"])
 def test_threads_and_repeats(shape, dtype):
