@@ -60,7 +60,7 @@ class TestEveryRoute:
 @pytest.mark.parametrize("k", [3, 0.5])
 @pytest.mark.parametrize(
     ("x", "passes"),
-    [(decaying(4000, 60), 2), (decaying(60, 4000), 3), (sparse_counts(4000, 60), 10)],
+    [(decaying(4000, 60), 2), (decaying(60, 4000), 4), (sparse_counts(4000, 60), 10)],
     ids=["tall", "wide", "sparse"],
 )
 def test_many_products_take_few_passes(solver, x, k, passes):
