@@ -14,6 +14,7 @@ GEMM_SIDE = 4000
 GEMV_SHAPE = (250_000, 1024)  # 1 GB in float32, far beyond any cache
 # Over float32, by a value's bytes: 8-bit products are four times as fast, and int16 ones twice.
 GEMM_SPEEDUP = {1: 4, 2: 2, 4: 2, 8: 2}
+GENOTYPE_SPEEDUP = 8  # values from 0 to 2 are multiplied by counting bits, or by table look-up
 
 
 class Ceilings(NamedTuple):
@@ -44,7 +45,10 @@ def least_seconds(x: Matrix, fit: Outcome, ceilings: Ceilings) -> dict[str, floa
         operations = values**2 / d + 2 * values * fit.components
     else:
         return {"memory": fit.passes * stored / ceilings.memory}
-    return {
-        "gemm": operations / (ceilings.gemm * GEMM_SPEEDUP[x.dtype.itemsize]),
-        "memory": stored / ceilings.memory,
-    }
+    return {"gemm": operations / (ceilings.gemm * _speedup(x)), "memory": stored / ceilings.memory}
+
+
+def _speedup(x: Matrix) -> int:
+    if x.dtype.itemsize == 1 and x.min() >= 0 and x.max() <= 2:
+        return GENOTYPE_SPEEDUP
+    return GEMM_SPEEDUP[x.dtype.itemsize]
