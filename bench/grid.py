@@ -24,8 +24,8 @@ class Grid(NamedTuple):
 
 
 GRIDS = {
-    "grid": Grid(draw=jobs.small, seeds=range(200, 240), least_seconds=0, target=1),
-    "large-grid": Grid(draw=jobs.large, seeds=range(1040, 1064), least_seconds=0.05, target=2),
+    "grid": Grid(draw=jobs.small, seeds=range(300, 340), least_seconds=0, target=1),
+    "large-grid": Grid(draw=jobs.large, seeds=range(1100, 1124), least_seconds=0.05, target=2),
 }
 
 
