@@ -14,7 +14,7 @@ Examples
 
 from typing import TYPE_CHECKING
 
-__version__ = "0.2.0.dev0"
+__version__ = "0.2.0"
 __all__ = [
     "PCA",
     "BasePCA",
