@@ -80,7 +80,7 @@ def test_sizes(size, n_threads, dtype):
     assert_leading(scatter(ROWS[:, :size]).astype(dtype), size, n_threads)
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", [*range(40), 362, 1640, 1914])  # the last have close vectors
 def test_clusters_of_any_width_in_columns_of_any_units(seed):
     rng = np.random.default_rng(seed)
     size = rng.integers(1, SIZE)

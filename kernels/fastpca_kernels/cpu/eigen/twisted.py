@@ -29,6 +29,7 @@ LEAST_PIVOT = 1e-60  # stands in for 0, far below the resolution of the values
 NEGLIGIBLE = 1e-25  # entries of a vector are set to 0, since subnormal products are slow
 ROUNDING = 1e-16  # of a value, relative to the entries that its vector meets
 NEIGHBOURS = 32  # for each vector, on average. With more, LAPACK is quicker.
+TIED_LENGTH = 0.99  # a vector that `separate` makes so short is left short, for the caller to see
 
 
 def eigenvectors(
@@ -145,3 +146,7 @@ def separate(values: np.ndarray, reaches: np.ndarray, vectors: np.ndarray) -> No
             for j in range(0, vectors.shape[1], lanes(vectors)):
                 part = multiply_add(overlap, load(vectors, (other, j)), load(vectors, (i, j)))
                 store(vectors, (i, j), part)
+        length = np.sqrt(dot(vectors[i], vectors[i], vectors.shape[1]))
+        if length > TIED_LENGTH:
+            for j in range(0, vectors.shape[1], lanes(vectors)):
+                store(vectors, (i, j), load(vectors, (i, j)) / splat(length))
