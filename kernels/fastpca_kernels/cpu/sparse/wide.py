@@ -7,10 +7,13 @@ import numpy as np
 
 from ...threads import Span
 from ..jit import inlined, kernel
-from ..simd.vectors import add_to, lanes, load, multiply_add, splat, store
+from ..simd.vectors import add_to, lanes, load, multiply_add, prefetch_at, splat, store
+from .division import WIDE_BAND_ENTRIES
 from .entries import Csr, root_of, search, value_of
 
 START, STOP = range(2)  # the columns of `entries`: where each row's part of a band lies
+ROWS_AHEAD = 6  # whose parts are prefetched: each is too short a run for the CPU to foresee
+ENTRY_STEP = 8  # entries, of which a cache line holds at least so many
 
 
 @inlined
@@ -30,6 +33,15 @@ def _next_band(left: int, right: int, entries: np.ndarray) -> Span:
 
 
 @inlined
+def _prefetch_part(z: Csr, row: int, entries: np.ndarray) -> None:
+    """A later row's part of the band, as far as the usual length."""
+    start = np.int64(entries[min(row + ROWS_AHEAD, len(entries) - 1), START])
+    for entry in range(start, start + WIDE_BAND_ENTRIES + ENTRY_STEP, ENTRY_STEP):
+        prefetch_at(z.data, entry)
+        prefetch_at(z.indices, entry)
+
+
+@inlined
 def _sum_band(
     z: Csr, band: Span, v: np.ndarray, first: int, entries: np.ndarray, scores: np.ndarray
 ) -> None:
@@ -39,6 +51,7 @@ def _sum_band(
     left = np.uint64(band.start)
     right = np.uint64(band.stop)
     for row in range(len(v)):
+        _prefetch_part(z, row, entries)
         weights = load(v, (row, first)) * splat(root_of(z, row))
         entry = entries[row, START]
         end = np.uint64(z.indptr[row + 1])
@@ -57,6 +70,7 @@ def _multiply_band(
     """Add z[:, band] @ scores to out's vector from column `first` on."""
     left = np.uint64(band.start)
     for row in range(len(out)):
+        _prefetch_part(z, row, entries)
         sums = splat(0.0)
         for entry in range(entries[row, START], entries[row, STOP]):
             score = load(scores, (z.indices[entry] - left, 0))
