@@ -57,9 +57,14 @@ def _refused(request: Callable[[], object]) -> None:
         raise AssertionError("it was not refused")
 
 
+def _warm_seconds(fit: Callable[[], object]) -> float:
+    fit()  # compiles
+    return best_seconds(fit)
+
+
 def _extremes() -> dict[str, float]:
     wide = workloads.dense(100, 500_000, "float64")
-    results = {"100 x 500,000, k=10 (s)": best_seconds(partial(PCA(10).fit, wide))}
+    results = {"100 x 500,000, k=10 (s)": _warm_seconds(partial(PCA(10).fit, wide))}
     for name, request in refusals().items():
         seconds = best_seconds(partial(_refused, request), budget=0.1)
         results[f"refusing {name} of 1M x 1M sparse (s)"] = seconds
@@ -78,7 +83,7 @@ def _growth_of_fits() -> dict[str, float]:
             tall = sp.vstack([x] * copies, "csr") if sp.issparse(x) else np.tile(x, (copies, 1))
             fit = partial(PCA(10).fit, tall)
             title = f"{name}, {tall.shape[0]:,} rows"
-            results[f"{title} (s)"] = best_seconds(fit)
+            results[f"{title} (s)"] = _warm_seconds(fit)
             results[f"{title} (extra MB)"] = extra_megabytes(fit)
     return results
 
